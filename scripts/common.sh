@@ -1,0 +1,39 @@
+# shellcheck shell=sh
+# Shared by the scripts behind make demo, test, bench and lint. Sourced from the top of the tree.
+
+SYSTEM_PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+
+# The ids of nobody, which every system has, so no user is ever created.
+UNPRIVILEGED_ID=65534
+
+is_root() { [ "$(id -u)" = 0 ]; }
+
+heading() { printf '\n== %s\n' "$*"; }
+
+# build_with [PACKAGE]...: installs what the build and the caller need, then builds.
+build_with() {
+	scripts/need-packages gcc make libc6-dev libseccomp-dev libinih-dev libcap-dev "$@"
+	make -s -j"$(nproc)"
+}
+
+# Sets $scratch to a new folder, which is removed however the script ends.
+make_scratch() {
+	scratch=$(mktemp -d /tmp/spacerun-XXXXXX)
+	chmod 755 "$scratch"
+	trap 'chmod -R u+rwX "$scratch"; rm -rf "$scratch"' EXIT
+	trap 'exit 129' HUP
+	trap 'exit 130' INT
+	trap 'exit 143' TERM
+}
+
+give_to_unprivileged() { chown -hR "$UNPRIVILEGED_ID:$UNPRIVILEGED_ID" "$@"; }
+
+# as_unprivileged HOME [NAME=VALUE]... COMMAND...: for root only. The environment starts empty,
+# since root's PATH and XDG folders point to places that nobody else can read.
+as_unprivileged() {
+	unprivileged_home=$1
+	shift
+	setpriv --reuid="$UNPRIVILEGED_ID" --regid="$UNPRIVILEGED_ID" --clear-groups \
+		env -i PATH="$SYSTEM_PATH" HOME="$unprivileged_home" USER=nobody LOGNAME=nobody \
+		LANG=C.UTF-8 TERM="${TERM:-dumb}" ${CI:+"CI=$CI"} "$@"
+}
