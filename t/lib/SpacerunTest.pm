@@ -33,7 +33,7 @@ our @EXPORT = qw(
     run start spacerun start_spacerun with_report in_own_namespace
     prints succeeds fails refused
     write_file write_program read_file read_report make_path make_link fresh_folder snapshot
-    wait_until unique_sleep processes_with place_fd need is_root
+    wait_until unique_sleep processes_with sleepers place_fd need is_root
 );
 
 our $SPACERUN = abs_path($ENV{SPACERUN_BIN} // './spacerun') // $ENV{SPACERUN_BIN};
@@ -241,7 +241,7 @@ sub wait_until(&) {
 
 # An argument for sleep(1) that no other process has, so that processes_with can
 # find it. It outlasts every deadline, yet ends by itself if a guard is broken.
-sub unique_sleep {
+sub unique_sleep() {
     my $seconds = 3 * $DEADLINE_SECONDS * $SLOWDOWN;
     CORE::state $count = 0;
     return sprintf '%d.%07d%04d', $seconds, $test_pid, ++$count;
@@ -254,9 +254,15 @@ sub processes_with {
         map {m{(\d+)$}} glob '/proc/[0-9]*';
 }
 
+# The ids of the sleep(1) processes that were given this argument.
+sub sleepers {
+    my ($argument) = @_;
+    return grep { (read_file("/proc/$_/comm") // '') eq "sleep\n" } processes_with($argument);
+}
+
 # Preconditions
 
-sub is_root { return $> == 0 }
+sub is_root() { return $> == 0 }
 
 # Skips the enclosing subtest, or the file, unless every program or absolute path
 # exists. With CI=true it fails instead. Call it before the first assertion.

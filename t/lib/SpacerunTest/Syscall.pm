@@ -44,7 +44,7 @@ my $result = syscall $number, @arguments, (0) x (6 - @arguments);
 print $result == -1 ? (sort grep { $!{$_} } keys %!)[0] : 'ok';
 PERL
 
-sub machine { return (POSIX::uname())[4] }
+sub machine() { return (POSIX::uname())[4] }
 
 sub syscall_number {
     my ($name) = @_;

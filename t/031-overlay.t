@@ -1,0 +1,121 @@
+#!/usr/bin/perl
+# The working folder is on a throwaway overlay: writes succeed, and are discarded.
+
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use SpacerunTest;
+use Test::More;
+
+sub project {
+    fresh_folder @_;
+    write_file $_, "old\n" for qw(kept edited deleted folder/inner);
+    return snapshot($WORK);
+}
+
+subtest 'every kind of write succeeds and none reaches the host' => sub {
+    my $before = project;
+    my $script = 'echo new >> edited; rm deleted; echo new > added; chmod 700 kept; mv kept moved;'
+        . 'ln -s added link; ln added hard; mkfifo fifo; cat edited; echo *';
+    my $seen = "old\nnew\nadded edited fifo folder hard link moved\n";
+    prints spacerun('sh', '-ec', $script), $seen, 'the command sees its writes';
+    is_deeply snapshot($WORK), $before, 'the folder is as it was';
+    prints spacerun(qw(cat edited deleted)),     "old\nold\n", 'the next run starts afresh';
+    prints spacerun('-w', 'sh', '-ec', $script), $seen,        'with -w the same script';
+    is read_file('edited'), "old\nnew\n", 'does change it';
+};
+
+subtest 'the folder looks like itself' => sub {
+    project;
+    chmod 0750, $WORK;
+    my @look = ('sh', '-c', 'pwd; stat -c "%n %a %u" . kept folder');
+    prints spacerun(@look), run(@look)->{out}, 'same path, modes and owner';
+};
+
+subtest 'a lower folder can be removed and made again' => sub {
+    my $before = project;
+    prints spacerun('-c', 'rm -r folder && mkdir folder && touch folder/new && ls folder'),
+        "new\n", 'and its old content stays gone';
+    is_deeply snapshot($WORK), $before, 'the host keeps it';
+    my ($mount) = spacerun(qw(cat /proc/self/mounts))->{out} =~ /^(\S+ \Q$WORK\E .*)/m;
+    like $mount,   qr/ overlay .*\buserxattr\b/, 'it is an overlay with userxattr';
+    unlike $mount, qr/index=on|xino=(on|auto)/,  'and with neither index nor xino';
+};
+
+subtest 'the notice counts what really changed' => sub {
+    project;
+    my @cases = (
+        [ 'cat kept'                          => 0 ],
+        [ 'touch new; rm new'                 => 0 ],
+        [ 'touch /tmp/x ~/x'                  => 0 ],
+        [ ': >> kept'                         => 0 ],
+        [ 'touch new'                         => 1 ],
+        [ 'echo new > edited'                 => 1 ],
+        [ 'chmod +x kept'                     => 1 ],
+        [ 'rm deleted'                        => 1 ],
+        [ 'ln -s kept link'                   => 1 ],
+        [ 'mkdir empty'                       => 1 ],
+        [ 'mkdir -p a/b; touch a/b/c'         => 1 ],
+        [ 'mkdir a; touch a/b a/c; chmod 0 a' => 2 ],
+        [ 'touch $(seq 14)'                   => 14 ],
+    );
+    for my $case (@cases) {
+        my ($script, $count) = @$case;
+        my $changes = $count == 1 ? '1 change' : "$count changes";
+        like spacerun('-c', $script)->{err},
+            $count ? qr/\Aspacerun: discarded $changes \(.*-w.*\)\n\z/ : qr/\A\z/,
+            "$script: $changes";
+    }
+    is spacerun(qw(-q touch new))->{err}, '', '-q drops the notice';
+};
+
+subtest 'a very deep tree is discarded like any other' => sub {
+    my $before = project;
+    my $run = spacerun('perl', '-e', 'mkdir "deeper" and chdir "deeper" or die $! for 1 .. 1500');
+    succeeds $run, 'the run ends normally';
+    like $run->{err}, qr/discarded/, 'with the notice';
+    is_deeply snapshot($WORK), $before, 'and the folder is as it was';
+};
+
+subtest 'two runs in one folder do not see each other' => sub {
+    project;
+    my $first =
+        start_spacerun({ hold => 1 }, '-c', 'echo first > kept; echo ready; read _; cat kept');
+    $first->await(qr/ready/);
+    prints spacerun('-c', 'cat kept; echo second > kept'), "old\n", 'the second sees the host';
+    prints $first->finish, "ready\nfirst\n", 'the first keeps its own view';
+};
+
+subtest 'awkward folder names' => sub {
+    for my $name ('a space', 'a,comma', 'a:colon', 'a::b', 'back\\slash', "\xff\xfe", "new\nline") {
+        my $before = project $name;
+        prints spacerun('-c', 'echo new >> edited; cat edited; /bin/pwd'), "old\nnew\n$WORK\n",
+            $name =~ s/([^ -~])/sprintf '\\x%02x', ord $1/ger;
+        is_deeply snapshot($WORK), $before, 'is left as it was';
+    }
+};
+
+subtest 'what overlayfs refuses is explained' => sub {
+    need 'unshare', 'mount';
+    refused spacerun({ cwd => '/' }, qw(--workspace overlay true)), qr{/}, '/ as a lower layer';
+    project;
+    refused in_own_namespace('mount -t tmpfs none folder; exec "$0" true'), qr{\Q$WORK\E/folder},
+        'a mount under the working folder is named';
+    succeeds in_own_namespace('mount -t tmpfs none folder; exec "$0" -w true'),
+        'and -w works there';
+};
+
+if (is_root) {
+    subtest 'a file of another owner' => sub {
+        project;
+        chown 4242, 4242, 'edited';
+        chmod 0666, 'edited';
+        prints spacerun('-c', 'echo new >> edited; cat edited'), "old\nnew\n",
+            'is copied up when root is the caller';
+        is read_file('edited'), "old\n", 'and stays as it was';
+    };
+}
+
+done_testing;

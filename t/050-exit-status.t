@@ -1,0 +1,66 @@
+#!/usr/bin/perl
+# Exit codes, and the verdict that tells them apart.
+
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use SpacerunTest;
+use Test::More;
+
+sub ends {
+    my ($run, $status, $verdict, $name) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    my @got = ($run->{status}, @{ $run->{report} }{qw(exit_code verdict)});
+    return is_deeply(\@got, [ $status, $status, $verdict ], $name) || diag $run->describe;
+}
+
+subtest "the command's own status" => sub {
+    ends with_report('-c', "exit $_"), $_, 'exited', "exit $_" for 0, 1, 124, 125, 127, 137, 255;
+    is spacerun('-c', 'exit 1')->{err}, '', 'a failure adds no message';
+    ends with_report('-c', '(exit 9) & (sh -c "exit 8" &); wait; exit 3'), 3, 'exited',
+        "not a child's or an orphan's";
+    ends with_report({ before => sub { $SIG{CHLD} = 'IGNORE' } }, '-c', 'exit 42'), 42, 'exited',
+        'even if the caller ignores SIGCHLD';
+};
+
+subtest 'death by a signal is 128 + n' => sub {
+    my %numbers = (KILL => 9, SEGV => 11, TERM => 15);
+    for my $name (sort keys %numbers) {
+        my $run = with_report('-c', "ulimit -c 0; kill -$name \$\$");
+        ends $run, 128 + $numbers{$name}, 'signaled', "SIG$name";
+        is $run->{report}{signal}, "SIG$name", 'which the report names';
+    }
+};
+
+subtest 'a command that cannot start' => sub {
+    write_file 'plain', "echo hi\n";
+    write_program 'orphaned', "#!/no/such/interpreter\n";
+    my %statuses = (
+        'no-such-program' => 127,
+        './gone'          => 127,
+        './orphaned'      => 127,
+        './plain'         => 126,
+        '/usr'            => 126,
+    );
+    for my $command (sort keys %statuses) {
+        my $run = with_report($command);
+        ends $run, $statuses{$command}, 'exec-failed', $command;
+        like $run->{err}, qr/\Aspacerun: .*\Q$command\E.*\n\z/, 'with one line that names it';
+    }
+};
+
+subtest 'a program that exists only outside' => sub {
+    write_program "$HOME/.tools/bin/tool", "#!/bin/sh\necho found\n";
+    my $path = { env => { PATH => "$HOME/.tools/bin:$ENV{PATH}" } };
+    my $run  = with_report($path, 'tool');
+    ends $run, 127, 'exec-failed', 'is not found';
+    like $run->{err}, qr/tool: not in the jail.*--ro \S*\.tools/, 'and the message has the fix';
+    prints spacerun($path, qw(--ro ~/.tools tool)), "found\n", 'which works';
+};
+
+ends with_report(qw(--ro /no/such/path true)),      125, 'setup-failed', 'a failed set-up';
+ends with_report(qw(-t 100ms sleep), unique_sleep), 124, 'timeout',      'a timeout';
+
+done_testing;

@@ -1,0 +1,32 @@
+#!/usr/bin/perl
+# A host that forbids user namespaces gets an explanation, never a weaker jail.
+
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use SpacerunTest;
+use Test::More;
+
+need 'unshare', 'mount';
+
+# These limits belong to the user namespace that the test makes, not to the host.
+sub with_limit {
+    my ($kind, $limit) = @_;
+    return in_own_namespace(
+        qq{echo $limit > /proc/sys/user/max_${kind}_namespaces; exec "\$0" echo ran});
+}
+
+prints with_limit(user => 100), "ran\n", 'spacerun works inside a container';
+refused with_limit(user => 0), qr/max_user_namespaces/, 'with none allowed, it names the setting';
+refused with_limit($_ => 0), qr/namespace/, "it does not go on without a $_ namespace"
+    for qw(mnt pid net ipc uts cgroup);
+
+refused spacerun('--ro', "$SPACERUN:/spacerun", qw(/spacerun echo ran)), qr/namespace/,
+    "under a seccomp filter that forbids them, such as Docker's or its own";
+
+refused in_own_namespace('mount -t tmpfs none /proc/sys; exec "$0" echo ran'), qr{/proc},
+    'where parts of /proc are covered, as in a container, it names /proc';
+
+done_testing;
