@@ -1,0 +1,45 @@
+/* Memory that is freed all at once. Running out of memory ends the process with status 125. */
+#pragma once
+
+#include "lib/base/base.h"
+
+struct arena {
+    struct arena_block *newest;
+};
+
+_Noreturn void out_of_memory(void);
+void *must_realloc(void *memory, size_t size) __attribute__((returns_nonnull));
+
+/* The memory is zeroed. */
+void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+char *arena_copy(struct arena *arena, const char *text, size_t length)
+    __attribute__((returns_nonnull));
+char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((returns_nonnull));
+void arena_free(struct arena *arena);
+#define AUTO_ARENA __attribute__((cleanup(arena_free)))
+
+/* Makes room for one more item, and a zeroed one after it, in an array that grew from empty. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size)
+    __attribute__((returns_nonnull));
+
+/* Appends to a struct that has `items` and `count`. The rest is the item's initialiser. */
+#define LIST_ADD(arena, list, ...)                                                                 \
+    do {                                                                                           \
+        (list)->items =                                                                            \
+            arena_grow(arena, (list)->items, (list)->count, sizeof(__typeof__(*(list)->items)));   \
+        (list)->items[(list)->count] = __VA_ARGS__;                                                \
+        (list)->count++;                                                                           \
+    } while (0)
+
+/* Unless it is empty, `items` ends with NULL. */
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+bool strings_contain(const struct strings *strings, const char *text);
+void strings_sort(struct strings *strings);
+/* The non-empty pieces of `text` between any of `separators`. */
+struct strings strings_split(struct arena *arena, const char *text, const char *separators);

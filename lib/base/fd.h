@@ -1,0 +1,42 @@
+/* Descriptors. Like system calls, these return -1 and set errno. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* Keeps errno. A negative descriptor is ignored. */
+void close_at_exit(const int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(close_at_exit)))
+/* Closes `*slot` and puts `fd` in its place. */
+void fd_replace(int *slot, int fd);
+/* Takes a descriptor out of its owner's hands. */
+int fd_take(int *slot);
+
+int write_all(int fd, const void *bytes, size_t length);
+/* Writes to a file that exists, such as a kernel setting. */
+int write_setting(int folder, const char *name, const char *text);
+int write_new_file(int folder, const char *name, const char *text, mode_t mode);
+
+/* Opens close-on-exec, and fails with ELOOP if any part of `path` is a symlink. */
+int open_no_symlinks(int folder, const char *path, int flags, mode_t mode);
+int open_folder(int folder, const char *path);
+/* Makes a folder and its missing parents. */
+int make_folders(const char *path, mode_t mode);
+/* The sorted names in a folder that is open for reading, without "." and "..". */
+int list_folder(struct arena *arena, int folder, struct strings *names);
+
+/* Closes every descriptor above 2 but those in `keep`, which it sorts. */
+int close_all_except(int *keep, size_t count);
+
+struct fd_path {
+    char text[32];
+};
+/* A path that reopens `fd`. */
+struct fd_path fd_path(int fd);
+
+static inline bool same_file(const struct stat *left, const struct stat *right)
+{
+    return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}

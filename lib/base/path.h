@@ -1,0 +1,27 @@
+/* Paths as text. A clean path is absolute, with no ".", "..", or doubled or final slash. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+/* `path` itself if it is absolute, else `path` under `base`. */
+const char *path_join(struct arena *arena, const char *base, const char *path);
+const char *path_clean(struct arena *arena, const char *absolute);
+const char *path_parent(struct arena *arena, const char *clean);
+const char *path_name(const char *path);
+size_t path_depth(const char *clean);
+/* The rest of `path` below `top`: "" if they are equal, NULL if it lies elsewhere. */
+const char *path_below(const char *top, const char *path);
+
+/* The target of a symlink, or NULL. */
+const char *read_link(struct arena *arena, int folder, const char *path);
+
+/* Sets `*target` if `path` is a symlink to follow. Returns -1 to refuse the path. */
+typedef int link_reader(const void *context, const char *path, const char **target,
+                        struct error *error);
+/* The clean path left once every symlink is followed, or NULL. It need not exist. */
+const char *path_resolve(struct arena *arena, const char *absolute, link_reader *reader,
+                         const void *context, struct error *error);
+
+/* $VARIABLE/spacerun, or ~/FALLBACK/spacerun. NULL if neither is an absolute path. */
+const char *xdg_folder(struct arena *arena, const char *variable, const char *fallback);

@@ -1,0 +1,21 @@
+/* Other people's text, on its way to a person. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+/* Decodes one UTF-8 character and returns its length, or 0 if the bytes are not valid. */
+size_t utf8_decode(const char *text, uint32_t *character);
+/* The length of the next character, or 0 if a terminal would not simply show it. */
+size_t printable_length(const char *text);
+/* Adds `text`, with \xHH for each unprintable byte and a backslash before each of `escaped`. */
+void buffer_add_escaped(struct buffer *buffer, const char *text, const char *escaped);
+/* Cuts white space from both ends, in place. */
+char *trim(char *text);
+
+/* Finds the candidate that a misspelt word most likely means. Set `word`, and zero the rest. */
+struct guess {
+    const char *word;
+    const char *best;
+    size_t distance;
+};
+void guess_consider(struct guess *guess, const char *candidate);

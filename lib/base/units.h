@@ -1,0 +1,28 @@
+/* Numbers, sizes and durations, as people write them. */
+#pragma once
+
+#include "lib/base/error.h"
+
+#define UNLIMITED UINT64_MAX
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+/* Digits only. */
+bool parse_number(const char *text, uint64_t most, uint64_t *number);
+int parse_size(const char *text, uint64_t *bytes, struct error *error);
+int parse_duration(const char *text, uint64_t *nanoseconds, struct error *error);
+
+struct unit_text {
+    char text[32];
+};
+/* Exact: these parse back to the same number. */
+struct unit_text size_text(uint64_t bytes);
+struct unit_text duration_text(uint64_t nanoseconds);
+struct unit_text decimal_text(uint64_t billionths);
+
+/* Nanoseconds on the monotonic clock. */
+uint64_t now(void);

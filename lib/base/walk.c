@@ -1,0 +1,183 @@
+#include "lib/base/walk.h"
+
+enum {
+    LEVELS_KEPT_OPEN = 24 /* deeper ones are found again through ".." */
+};
+
+struct cursor_level {
+    int fd;
+    dev_t device;
+    ino_t inode;
+};
+
+int cursor_start(struct cursor *cursor, int folder)
+{
+    *cursor = (struct cursor){.fd = open_folder(folder, ".")};
+    return cursor->fd < 0 ? -1 : 0;
+}
+
+int cursor_down(struct cursor *cursor, const char *name)
+{
+    struct stat status = {0};
+    const bool keep_open = cursor->depth < LEVELS_KEPT_OPEN;
+    if (!keep_open && fstat(cursor->fd, &status) < 0)
+        return -1;
+    const int below = open_folder(cursor->fd, name);
+    if (below < 0)
+        return -1;
+    if (cursor->depth == cursor->capacity) {
+        cursor->capacity = 2 * cursor->capacity + 8;
+        cursor->above = must_realloc(cursor->above, cursor->capacity * sizeof *cursor->above);
+    }
+    cursor->above[cursor->depth++] =
+        (struct cursor_level){.fd = keep_open ? fd_take(&cursor->fd) : -1,
+                              .device = status.st_dev,
+                              .inode = status.st_ino};
+    fd_replace(&cursor->fd, below);
+    return 0;
+}
+
+int cursor_up(struct cursor *cursor)
+{
+    const struct cursor_level *level = &cursor->above[--cursor->depth];
+    fd_replace(&cursor->fd, level->fd >= 0 ? level->fd : open_folder(cursor->fd, ".."));
+    if (level->fd >= 0)
+        return 0;
+    struct stat status;
+    if (cursor->fd < 0 || fstat(cursor->fd, &status) < 0)
+        return -1;
+    errno = ESTALE;
+    return status.st_dev == level->device && status.st_ino == level->inode ? 0 : -1;
+}
+
+void cursor_end(struct cursor *cursor)
+{
+    for (size_t i = 0; i < cursor->depth; i++)
+        close_at_exit(&cursor->above[i].fd);
+    close_at_exit(&cursor->fd);
+    free(cursor->above);
+    *cursor = (struct cursor){.fd = -1};
+}
+
+/* A folder that is being read. These stack up on the heap, as the depth has no bound. */
+struct level {
+    struct level *parent;
+    struct buffer names; /* each ends with a NUL */
+    size_t next;
+    size_t path_length;
+    struct walk_entry entry;
+};
+
+struct walk {
+    const struct walker *walker;
+    struct cursor cursor;
+    struct level *level;
+    struct buffer path;
+};
+
+static int push_level(struct walk *walk, const struct walk_entry *entry)
+{
+    struct level *level = must_realloc(NULL, sizeof *level);
+    *level =
+        (struct level){.parent = walk->level, .path_length = walk->path.length, .entry = *entry};
+    walk->level = level;
+
+    AUTO_ARENA struct arena arena = {0};
+    struct strings names;
+    if (list_folder(&arena, walk->cursor.fd, &names) < 0)
+        return walk->walker->lenient ? 0 : -1;
+    for (size_t i = 0; i < names.count; i++)
+        buffer_add(&level->names, names.items[i], strlen(names.items[i]) + 1);
+    return 0;
+}
+
+static void pop_level(struct walk *walk)
+{
+    struct level *level = walk->level;
+    walk->level = level->parent;
+    buffer_free(&level->names);
+    free(level);
+}
+
+static int visit_next(struct walk *walk)
+{
+    struct level *level = walk->level;
+    struct walk_entry entry = {.folder = walk->cursor.fd,
+                               .name = level->names.data + level->next,
+                               .depth = walk->cursor.depth};
+    level->next += strlen(entry.name) + 1;
+    if (entry.depth)
+        buffer_add_char(&walk->path, '/');
+    buffer_add_text(&walk->path, entry.name);
+    entry.path = walk->path.data;
+
+    if (fstatat(entry.folder, entry.name, &entry.status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT || walk->walker->lenient ? 0 : -1;
+    const enum walk_answer answer = walk->walker->visit(walk->walker->context, &entry);
+    if (answer != WALK_INTO || !S_ISDIR(entry.status.st_mode))
+        return answer == WALK_FAIL ? -1 : 0;
+    if (cursor_down(&walk->cursor, entry.name) < 0)
+        return walk->walker->lenient ? 0 : -1;
+    return push_level(walk, &entry);
+}
+
+static int leave_level(struct walk *walk)
+{
+    struct walk_entry entry = walk->level->entry;
+    pop_level(walk);
+    if (!walk->level)
+        return 0;
+    if (cursor_up(&walk->cursor) < 0)
+        return -1;
+    entry.folder = walk->cursor.fd;
+    entry.path = walk->path.data;
+    return walk->walker->leave ? walk->walker->leave(walk->walker->context, &entry) : 0;
+}
+
+int walk_tree(int top, const struct walker *walker)
+{
+    struct walk walk = {.walker = walker};
+    int result = cursor_start(&walk.cursor, top);
+    if (result == 0)
+        result = push_level(&walk, &(struct walk_entry){0});
+    while (result == 0 && walk.level) {
+        buffer_truncate(&walk.path, walk.level->path_length);
+        result =
+            walk.level->next < walk.level->names.length ? visit_next(&walk) : leave_level(&walk);
+    }
+    while (walk.level)
+        pop_level(&walk);
+    cursor_end(&walk.cursor);
+    buffer_free(&walk.path);
+    return result;
+}
+
+static enum walk_answer remove_or_open_up(void *context, const struct walk_entry *entry)
+{
+    (void)context;
+    if (!S_ISDIR(entry->status.st_mode))
+        return unlinkat(entry->folder, entry->name, 0) < 0 ? WALK_FAIL : WALK_SKIP;
+    if ((entry->status.st_mode & S_IRWXU) != S_IRWXU &&
+        fchmodat(entry->folder, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
+        return WALK_FAIL;
+    return WALK_INTO;
+}
+
+static int remove_emptied(void *context, const struct walk_entry *entry)
+{
+    (void)context;
+    return unlinkat(entry->folder, entry->name, AT_REMOVEDIR);
+}
+
+int remove_tree(int folder, const char *name)
+{
+    struct walk_entry top = {.folder = folder, .name = name};
+    if (fstatat(folder, name, &top.status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -1;
+    const enum walk_answer answer = remove_or_open_up(NULL, &top);
+    if (answer != WALK_INTO)
+        return answer == WALK_FAIL ? -1 : 0;
+    AUTO_CLOSE const int inside = open_folder(folder, name);
+    const struct walker walker = {.visit = remove_or_open_up, .leave = remove_emptied};
+    return inside < 0 || walk_tree(inside, &walker) < 0 ? -1 : remove_emptied(NULL, &top);
+}
