@@ -1,0 +1,159 @@
+/*
+ * inih's line length, comment and continuation rules are fixed when a distribution builds it, and
+ * it cuts what is too long without a word. So it sees only "[section]" and "key=": line ends,
+ * comments and values are dealt with here.
+ */
+#include "lib/config/ini_reader.h"
+
+#include "lib/base/text.h"
+
+#include <ini.h>
+#include <strings.h>
+
+enum {
+    LONGEST_NAME = 40 /* under inih's limit for a section's name */
+};
+
+struct reader {
+    struct arena *arena;
+    const char *next;
+    const char *end;
+    struct origin origin;
+    const char *value; /* of the line that inih has in hand */
+    struct settings *settings;
+    struct error *error;
+    bool failed;
+};
+
+static char *take_line(struct reader *reader)
+{
+    const char *start = reader->next;
+    const char *end = start;
+    while (end < reader->end && *end != '\n' && *end != '\r')
+        end++;
+    reader->next = end + (end < reader->end);
+    if (reader->next < reader->end && end[0] == '\r' && end[1] == '\n')
+        reader->next++;
+    reader->origin.line++;
+
+    /* Joining two files leaves the second one's byte order mark in the middle. */
+    if (end - start >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
+        start += 3;
+    const size_t length = (size_t)(end - start);
+    if (memchr(start, '\0', length))
+        error_set(reader->error, "the line holds a NUL byte, as UTF-16 does; save it as UTF-8");
+    else if (length > PROFILE_LINE_LIMIT)
+        error_set(reader->error, "the line is longer than %d bytes; split or shorten it",
+                  PROFILE_LINE_LIMIT);
+    else
+        return arena_copy(reader->arena, start, length);
+    return NULL;
+}
+
+/* Text pasted from a web page has these, and nobody can see them. */
+static int refuse_invisible_spaces(const char *line, struct error *error)
+{
+    static const char *const spaces[] = {"\u00a0", "\u200b", "\u202f"};
+    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
+        const char *found = strstr(line, spaces[i]);
+        if (found && !memchr(line, '"', (size_t)(found - line)))
+            return fail(error, "the line holds a non-breaking or invisible space; type a plain "
+                               "one, or quote the value");
+    }
+    return 0;
+}
+
+static int shorten_section(char *line, char *out, size_t size, struct error *error)
+{
+    if (!ends_with(line, "]"))
+        return fail(error, "\"%s\" is not a section header; write [name] alone on its line", line);
+    line[strlen(line) - 1] = '\0';
+    const char *name = trim(line + 1);
+    struct guess guess = {.word = name};
+    for (enum key_id key = 0; key < KEY_COUNT; key++) {
+        if (strcasecmp(keys[key].section, name) == 0)
+            return snprintf(out, size, "[%s]", keys[key].section) < 0 ? -1 : 0;
+        guess_consider(&guess, keys[key].section);
+    }
+    if (guess.best)
+        return fail(error, "unknown section [%s]; did you mean [%s]?", name, guess.best);
+    return fail(error, "unknown section [%s]; spacerun.ini(5) lists the sections", name);
+}
+
+static int shorten_line(struct reader *reader, char *out, size_t size)
+{
+    char *line = take_line(reader);
+    if (!line)
+        return -1;
+    line[value_comment_start(line)] = '\0';
+    line = trim(line);
+    out[0] = '\0';
+    if (!line[0] || refuse_invisible_spaces(line, reader->error) < 0)
+        return line[0] ? -1 : 0;
+    if (line[0] == '[')
+        return shorten_section(line, out, size, reader->error);
+
+    const size_t length = strcspn(line, "=:");
+    if (!length || !line[length])
+        return fail(reader->error, "\"%s\" is not a setting; write key = value, one a line", line);
+    line[length] = '\0';
+    reader->value = trim(line + length + 1);
+    return snprintf(out, size, "%.*s=", LONGEST_NAME, trim(line)) < 0 ? -1 : 0;
+}
+
+static char *next_line(char *out, int size, void *stream)
+{
+    struct reader *reader = stream;
+    if (reader->failed || reader->next == reader->end)
+        return NULL;
+    reader->failed = shorten_line(reader, out, (size_t)size) < 0;
+    return reader->failed ? NULL : out;
+}
+
+static int check_key(const char *section, const char *name, struct error *error)
+{
+    const enum key_id key = key_find(name);
+    if (key < KEY_COUNT && same(keys[key].section, section))
+        return 0;
+    if (key < KEY_COUNT)
+        return fail(error, "key \"%s\" belongs in [%s]; move it under that header", name,
+                    keys[key].section);
+    struct guess guess = {.word = name};
+    for (enum key_id other = 0; other < KEY_COUNT; other++)
+        guess_consider(&guess, keys[other].name);
+    error_set(error, "unknown key \"%s\"", name);
+    if (section[0])
+        error_append(error, " in [%s]", section);
+    if (guess.best)
+        return fail_with_fix(error, "; did you mean \"%s\"?", guess.best);
+    return fail_with_fix(error, "; spacerun.ini(5) lists the keys");
+}
+
+static int take_setting(void *user, const char *section, const char *name, const char *value)
+{
+    struct reader *reader = user;
+    (void)value;
+    reader->failed = check_key(section, name, reader->error) < 0;
+    if (!reader->failed)
+        LIST_ADD(reader->arena, reader->settings,
+                 (struct setting){key_find(name), reader->value, reader->origin});
+    return !reader->failed;
+}
+
+int read_settings(struct arena *arena, const char *file, const char *bytes, size_t length,
+                  struct settings *settings, struct error *error)
+{
+    struct reader reader = {.arena = arena,
+                            .next = bytes,
+                            .end = bytes + length,
+                            .origin = {.file = file},
+                            .settings = settings,
+                            .error = error};
+    *settings = (struct settings){0};
+    const int bad_line = ini_parse_stream(next_line, &reader, take_setting, &reader);
+    if (reader.failed)
+        return fail_within(error, "%s:%u: ", file, reader.origin.line);
+    if (bad_line)
+        return fail(error, "%s:%d: this is not a setting; write key = value", file, bad_line);
+    return 0;
+}

@@ -1,0 +1,153 @@
+/* getopt_long can't be told to refuse abbreviations, so the words are read here. */
+#include "lib/config/options.h"
+
+#include "lib/base/text.h"
+#include "lib/config/profile.h"
+
+const struct option_spec option_specs[OPTION_COUNT] = {
+    [OPTION_LINE] = {NULL, 'c', "LINE", "run LINE with the shell; ends the options"},
+    [OPTION_PROFILE] = {"profile", 'p', "PROFILE", "apply a profile, by name or path"},
+    [OPTION_WRITE] = {NULL, 'w', NULL, "write through: --workspace write"},
+    [OPTION_REPORT] = {"report", 0, "FILE", "write how the run ended, as JSON"},
+    [OPTION_QUIET] = {"quiet", 'q', NULL, "print errors only, no notices"},
+    [OPTION_VERBOSE] = {"verbose", 'v', NULL, "print every set-up step"},
+    [OPTION_CHECK] = {"check", 0, NULL, "print the merged policy, and run nothing"},
+    [OPTION_HELP] = {"help", 'h', NULL, "print this help"},
+    [OPTION_VERSION] = {"version", 0, NULL, "print the version"},
+};
+
+/* One of the two is set; the other is its COUNT. */
+struct flag {
+    enum option_id option;
+    enum key_id key;
+};
+
+struct parser {
+    struct arena *arena;
+    char *const *next;
+    struct options *options;
+};
+
+static bool is_named(const char *name, char letter, const char *typed)
+{
+    return typed[1] == '-' && typed[2] ? name && same(name, typed + 2) : letter == typed[1];
+}
+
+static int find_flag(const char *typed, struct flag *flag, struct error *error)
+{
+    *flag = (struct flag){OPTION_COUNT, KEY_COUNT};
+    for (enum option_id option = 0; option < OPTION_COUNT; option++)
+        if (is_named(option_specs[option].name, option_specs[option].letter, typed))
+            flag->option = option;
+    for (enum key_id key = 0; key < KEY_COUNT; key++)
+        if (key_is_flag(key) && is_named(keys[key].name, keys[key].letter, typed))
+            flag->key = key;
+    if (flag->option < OPTION_COUNT || flag->key < KEY_COUNT)
+        return 0;
+
+    struct guess guess = {.word = typed + 2};
+    for (enum option_id option = 0; option < OPTION_COUNT; option++)
+        if (option_specs[option].name)
+            guess_consider(&guess, option_specs[option].name);
+    for (enum key_id key = 0; key < KEY_COUNT; key++)
+        if (key_is_flag(key))
+            guess_consider(&guess, keys[key].name);
+    if (guess.best)
+        return fail(error, "unknown option %s; did you mean --%s?", typed, guess.best);
+    return fail(error, "unknown option %s; --help lists the options", typed);
+}
+
+static const char *flag_syntax(struct flag flag)
+{
+    return flag.key < KEY_COUNT ? keys[flag.key].syntax : option_specs[flag.option].syntax;
+}
+
+static int take_flag(struct parser *parser, struct flag flag, const char *typed, const char *value,
+                     struct error *error)
+{
+    struct options *options = parser->options;
+    if (!flag_syntax(flag) && value)
+        return fail(error, "%s takes no value; remove \"=%s\"", typed, value);
+    if (flag_syntax(flag) && !value) {
+        if (!*parser->next)
+            return fail(error, "%s needs a value; give %s", typed, flag_syntax(flag));
+        value = *parser->next++;
+    }
+    if (flag.key < KEY_COUNT) {
+        LIST_ADD(parser->arena, &options->settings,
+                 (struct setting){.key = flag.key, .text = value});
+        return 0;
+    }
+    options->given[flag.option] = value ? value : "";
+    if (flag.option == OPTION_PROFILE)
+        LIST_ADD(parser->arena, &options->profiles, value);
+    if (flag.option == OPTION_WRITE)
+        LIST_ADD(parser->arena, &options->settings,
+                 (struct setting){.key = KEY_WORKSPACE, .text = "write"});
+    if (flag.option < FIRST_ACTION || options->action == OPTION_HELP)
+        return 0;
+    if (options->action != ACTION_RUN && options->action != flag.option &&
+        flag.option != OPTION_HELP)
+        return fail(error, "--%s and %s do different jobs; give one of them",
+                    option_specs[options->action].name, typed);
+    options->action = flag.option;
+    return 0;
+}
+
+static int take_word(struct parser *parser, const char *word, struct error *error)
+{
+    struct flag flag;
+    if (word[1] == '-') {
+        const size_t length = strcspn(word, "=");
+        const char *typed = arena_copy(parser->arena, word, length);
+        if (find_flag(typed, &flag, error) < 0)
+            return -1;
+        return take_flag(parser, flag, typed, word[length] ? word + length + 1 : NULL, error);
+    }
+    for (word++; *word; word++) {
+        const char typed[] = {'-', *word, '\0'};
+        if (find_flag(typed, &flag, error) < 0)
+            return -1;
+        if (flag_syntax(flag))
+            return take_flag(parser, flag, typed, word[1] ? word + 1 : NULL, error);
+        if (take_flag(parser, flag, typed, NULL, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int parse_options(struct arena *arena, char *const *arguments, struct options *options,
+                  struct error *error)
+{
+    struct parser parser = {.arena = arena, .next = arguments, .options = options};
+    struct error later_error;
+    int result = 0;
+    *options = (struct options){.action = ACTION_RUN};
+    while (*parser.next && !options->given[OPTION_LINE]) {
+        const char *word = *parser.next;
+        if (word[0] != '-' || !word[1])
+            break;
+        parser.next++;
+        if (same(word, "--"))
+            break;
+        if (take_word(&parser, word, result < 0 ? &later_error : error) < 0)
+            result = -1;
+    }
+    for (; *parser.next; parser.next++)
+        LIST_ADD(arena, &options->words, *parser.next);
+    return result;
+}
+
+int load_policy(struct arena *arena, const struct options *options, struct policy *policy,
+                struct error *error)
+{
+    policy_init(policy, arena);
+    if (apply_profiles(policy, &options->profiles, error) < 0)
+        return -1;
+    for (size_t i = 0; i < options->settings.count; i++) {
+        const struct setting *setting = &options->settings.items[i];
+        if (policy_set(policy, setting->key, setting->text, setting->origin, error) < 0)
+            return -1;
+    }
+    return policy_anchor_flags(policy, error);
+}

@@ -1,0 +1,46 @@
+/* The command line. */
+#pragma once
+
+#include "lib/config/ini_reader.h"
+
+/* The flags that are not keys. */
+enum option_id {
+    OPTION_LINE,
+    OPTION_PROFILE,
+    OPTION_WRITE,
+    OPTION_REPORT,
+    OPTION_QUIET,
+    OPTION_VERBOSE,
+    /* From here on, each is an action in place of a run. */
+    OPTION_CHECK,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+    FIRST_ACTION = OPTION_CHECK,
+    ACTION_RUN = OPTION_COUNT
+};
+
+struct option_spec {
+    const char *name; /* NULL if it only has a letter */
+    char letter;
+    const char *syntax; /* NULL if it takes no value */
+    const char *help;
+};
+
+extern const struct option_spec option_specs[OPTION_COUNT];
+
+struct options {
+    enum option_id action;
+    /* NULL unless it was given; "" for a flag without a value. */
+    const char *given[OPTION_COUNT];
+    struct strings profiles;
+    struct settings settings;
+    struct strings words; /* what follows the options */
+};
+
+/* Reads on after an error, so that --report is known even then. The first error is returned. */
+int parse_options(struct arena *arena, char *const *arguments, struct options *options,
+                  struct error *error);
+/* Merges the default profile, the -p profiles and the flags. */
+int load_policy(struct arena *arena, const struct options *options, struct policy *policy,
+                struct error *error);

@@ -1,0 +1,351 @@
+#include "lib/config/value.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <seccomp.h>
+#include <strings.h>
+
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* The closing quote of the string that opens at `text`, or NULL. */
+static const char *closing_quote(const char *text)
+{
+    for (text++; *text; text++) {
+        if (*text == '"')
+            return text;
+        if (*text == '\\' && text[1])
+            text++;
+    }
+    return NULL;
+}
+
+size_t value_comment_start(const char *line)
+{
+    const char *next = line;
+    for (; *next; next++) {
+        const bool after_space = next == line || isspace((uint8_t)next[-1]);
+        if (after_space && (*next == '#' || *next == ';'))
+            break;
+        const char *end = *next == '"' ? closing_quote(next) : NULL;
+        if (end && (after_space || strchr("=:-", next[-1])))
+            next = end;
+    }
+    return (size_t)(next - line);
+}
+
+static int unquote(struct arena *arena, const char *quoted, const char **result,
+                   struct error *error)
+{
+    const char *end = closing_quote(quoted);
+    if (!end)
+        return fail(error, "%s has no closing quote; add one", quoted);
+    if (end[1])
+        return fail(error, "text follows the closing quote in %s; quote the whole value", quoted);
+    char *out = arena_alloc(arena, (size_t)(end - quoted));
+    *result = out;
+    for (const char *next = quoted + 1; next < end; next++) {
+        if (*next != '\\') {
+            *out++ = *next;
+        } else if (next[1] == '\\' || next[1] == '"') {
+            *out++ = *++next;
+        } else if (next[1] == 'x' && isxdigit((uint8_t)next[2]) && isxdigit((uint8_t)next[3])) {
+            *out = (char)strtoul((const char[]){next[2], next[3], '\0'}, NULL, 16);
+            if (!*out++)
+                return fail(error, "a value can't hold a NUL byte; remove \\x00");
+            next += 3;
+        } else {
+            return fail(error, "unknown escape \\%c in %s; use \\\\, \\\" or \\xHH", next[1],
+                        quoted);
+        }
+    }
+    return 0;
+}
+
+/* Taken as plain text, these would silently name some other path. */
+static int refuse_other_quotes(const char *text, struct error *error)
+{
+    if (text[0] == '\'' || starts_with(text, "\u201c") || starts_with(text, "\u2018") ||
+        starts_with(text, "\u201e"))
+        return fail(error, "%s is not in straight double quotes; use \"...\"", text);
+    return 0;
+}
+
+int value_text(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (source->in_profile && source->text[0] == '"')
+        return unquote(source->arena, source->text, &value->text, error);
+    value->text = source->text;
+    return 0;
+}
+
+static bool find_keyword(const struct value_source *source, const char *word, struct value *value)
+{
+    const struct strings keywords = strings_split(source->arena, source->keywords, "|");
+    for (size_t i = 0; i < keywords.count; i++) {
+        if (strcasecmp(keywords.items[i], word) == 0) {
+            *value = (struct value){.text = keywords.items[i], .number = i};
+            return true;
+        }
+    }
+    return false;
+}
+
+int value_keyword(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    if (find_keyword(source, value->text, value))
+        return 0;
+    return fail(error, "unknown value \"%s\"; choose one of %s", value->text, source->keywords);
+}
+
+static int add_variable(struct buffer *out, const char *name, struct error *error)
+{
+    const char *content = getenv(name);
+    if (!content || !content[0])
+        return fail(error, "${%s} is not set; set it, or write the path out", name);
+    buffer_add_text(out, content);
+    return 0;
+}
+
+static int expand(const struct value_source *source, const char *text, struct buffer *out,
+                  struct error *error)
+{
+    if (text[0] == '~') {
+        if (text[1] && text[1] != '/')
+            return fail(error, "only ~ and ~/ expand, not %s; write the path out, or quote it",
+                        text);
+        if (add_variable(out, "HOME", error) < 0)
+            return -1;
+        text++;
+    }
+    for (; *text; text++) {
+        if (!source->in_profile || *text != '$') {
+            buffer_add_char(out, *text);
+            continue;
+        }
+        const size_t length = text[1] == '{' ? strspn(text + 2, NAME_CHARACTERS) : 0;
+        if (!length || text[2 + length] != '}')
+            return fail(error, "can't expand %s; write ${NAME}, or quote the path for a plain $",
+                        text);
+        if (add_variable(out, arena_copy(source->arena, text + 2, length), error) < 0)
+            return -1;
+        text += 2 + length;
+    }
+    return 0;
+}
+
+static int parse_path(const struct value_source *source, const char *text, const char **path,
+                      struct error *error)
+{
+    AUTO_BUFFER struct buffer expanded = {0};
+    if (text[0] == '"') {
+        if (unquote(source->arena, text, path, error) < 0)
+            return -1;
+    } else {
+        if ((source->in_profile && refuse_other_quotes(text, error) < 0) ||
+            expand(source, text, &expanded, error) < 0)
+            return -1;
+        *path = arena_text(source->arena, buffer_text(&expanded));
+    }
+    if (!**path)
+        return fail(error, "the path is empty; name one");
+    if (strlen(*path) >= PATH_MAX)
+        return fail(error, "the path is longer than %d bytes; shorten it", PATH_MAX - 1);
+    return 0;
+}
+
+int value_path(const struct value_source *source, struct value *value, struct error *error)
+{
+    /* People carry the "-" over from ro and rw. As part of a name it would hide nothing. */
+    const bool dashed = source->in_profile && source->text[0] == '-';
+    if (dashed)
+        return fail(error, "a leading - has no meaning here; remove it, or quote the path");
+    return parse_path(source, source->text, &value->text, error);
+}
+
+/* The colon of PATH:/DEST, or NULL. */
+static const char *mount_separator(const char *text, bool in_profile)
+{
+    const char *end = text[0] == '"' ? closing_quote(text) : text;
+    for (const char *colon = end; colon && (colon = strchr(colon, ':')); colon++) {
+        const char *dest = colon + 1 + (in_profile ? strspn(colon + 1, " \t") : 0);
+        if (*dest == '/' || *dest == '"' || starts_with(dest, "~/") || same(dest, "~") ||
+            (in_profile && starts_with(dest, "${")))
+            return colon;
+    }
+    return NULL;
+}
+
+int value_mount(const struct value_source *source, struct value *value, struct error *error)
+{
+    value->optional = source->text[0] == '-';
+    char *path = arena_text(source->arena, source->text + value->optional);
+    const char *colon = mount_separator(path, source->in_profile);
+    if (colon) {
+        char *dest = path + (colon - path);
+        *dest++ = '\0';
+        if (parse_path(source, source->in_profile ? trim(dest) : dest, &value->dest, error) < 0)
+            return -1;
+        if (value->dest[0] != '/')
+            return fail(error, "the destination %s is relative; start it with /", value->dest);
+    }
+    return parse_path(source, source->in_profile ? trim(path) : path, &value->text, error);
+}
+
+int value_keyword_or_path(const struct value_source *source, struct value *value,
+                          struct error *error)
+{
+    struct value plain = {0};
+    if (value_text(source, &plain, error) == 0 && find_keyword(source, plain.text, value))
+        return 0;
+    value->number = VALUE_IS_PATH;
+    return value_path(source, value, error);
+}
+
+int value_variable(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    const bool as_typed = source->in_profile && source->text[0] != '"';
+    char *name = arena_text(source->arena, value->text);
+    char *equals = strchr(name, '=');
+    if (equals)
+        *equals = '\0';
+    name = as_typed ? trim(name) : name;
+    if (!name[0] || name[strspn(name, equals ? NAME_CHARACTERS ".-" : NAME_CHARACTERS ".-*")])
+        return fail(error, "\"%s\" is not a variable's name; give one NAME, NAME* or NAME=VALUE",
+                    name);
+    if (!equals || !as_typed)
+        return 0;
+    const char *content = trim(equals + 1);
+    const char *end = content[0] == '"' ? closing_quote(content) : NULL;
+    if (end && !end[1] && unquote(source->arena, content, &content, error) < 0)
+        return -1;
+    value->text = arena_printf(source->arena, "%s=%s", name, content);
+    return 0;
+}
+
+int value_hostname(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    const size_t length = strlen(value->text);
+    if (!length || length > HOST_NAME_MAX || strspn(value->text, NAME_CHARACTERS ".-") != length)
+        return fail(error, "\"%s\" is not a host name; use up to %d letters, digits, . and -",
+                    value->text, HOST_NAME_MAX);
+    return 0;
+}
+
+int value_descriptor(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    if (!parse_number(value->text, INT_MAX - 1, &value->number))
+        return fail(error, "\"%s\" is not a descriptor; give one number, such as 3", value->text);
+    return 0;
+}
+
+int value_user(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    char *group = arena_text(source->arena, value->text);
+    char *user = strsep(&group, ":");
+    if (!group || !parse_number(trim(user), UINT32_MAX - 1, &value->number) ||
+        !parse_number(trim(group), UINT32_MAX - 1, &value->second))
+        return fail(error, "\"%s\" is not UID:GID; give two numbers, such as 1000:1000",
+                    value->text);
+    value->text = arena_printf(source->arena, "%" PRIu64 ":%" PRIu64, value->number, value->second);
+    return 0;
+}
+
+/* Reads the text of a limit. Returns 1 if there is a quantity left to parse. */
+static int start_limit(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    if (strcasecmp(value->text, "unlimited") != 0)
+        return 1;
+    *value = (struct value){.text = "unlimited", .number = UNLIMITED};
+    return 0;
+}
+
+/* Elsewhere 0 often means "no limit", so it is not guessed at. */
+static int refuse_zero(const struct value *value, struct error *error)
+{
+    return value->number ? 0 : fail(error, "0 allows nothing; write \"unlimited\" for no limit");
+}
+
+int value_duration(const struct value_source *source, struct value *value, struct error *error)
+{
+    const int more = start_limit(source, value, error);
+    if (more <= 0)
+        return more;
+    if (parse_duration(value->text, &value->number, error) < 0)
+        return -1;
+    value->text = arena_text(source->arena, duration_text(value->number).text);
+    return refuse_zero(value, error);
+}
+
+int value_size(const struct value_source *source, struct value *value, struct error *error)
+{
+    const int more = start_limit(source, value, error);
+    if (more <= 0)
+        return more;
+    if (parse_size(value->text, &value->number, error) < 0)
+        return -1;
+    value->text = arena_text(source->arena, size_text(value->number).text);
+    return 0;
+}
+
+int value_count(const struct value_source *source, struct value *value, struct error *error)
+{
+    const int more = start_limit(source, value, error);
+    if (more <= 0)
+        return more;
+    if (!parse_number(value->text, INT32_MAX - 1, &value->number))
+        return fail(error, "\"%s\" is not a count; give a whole number, or \"unlimited\"",
+                    value->text);
+    value->text = arena_printf(source->arena, "%" PRIu64, value->number);
+    return refuse_zero(value, error);
+}
+
+int value_syscall(const struct value_source *source, struct value *value, struct error *error)
+{
+    char *name = arena_text(source->arena, source->text);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((uint8_t)*letter);
+    value->text = name;
+    if (seccomp_syscall_resolve_name(name) == __NR_SCMP_ERROR)
+        return fail(error, "unknown syscall \"%s\"; syscalls(2) lists the names", source->text);
+    return 0;
+}
+
+static void print_quoted_if(struct buffer *out, const char *text, bool needed)
+{
+    for (const char *next = text; *next && !needed; next += printable_length(next))
+        needed = !printable_length(next) || strchr("\"#;", *next);
+    if (!needed && text[0] && text[0] != ' ' && !ends_with(text, " ") && !strstr(text, "= ")) {
+        buffer_add_text(out, text);
+        return;
+    }
+    buffer_add_char(out, '"');
+    buffer_add_escaped(out, text, "\"\\");
+    buffer_add_char(out, '"');
+}
+
+void value_print_text(struct buffer *out, const char *text)
+{
+    print_quoted_if(out, text, false);
+}
+
+void value_print_path(struct buffer *out, const char *path, bool always_quote)
+{
+    const bool plain_start = path[0] == '/' || path[0] == '.' || isalnum((uint8_t)path[0]);
+    print_quoted_if(out, path, always_quote || !plain_start || strpbrk(path, "$:"));
+}

@@ -1,0 +1,206 @@
+#include "policy.h"
+
+#include "lib/base/path.h"
+
+#include <limits.h>
+#include <strings.h>
+
+/* clang-format off */
+const struct key keys[KEY_COUNT] = {
+    [KEY_EXTENDS] = {"profile", "extends", 0, LIST, value_path, "PROFILE", NULL,
+        "a profile to apply first"},
+    [KEY_DESCRIPTION] = {"profile", "description", 0, SINGLE, value_text, "TEXT", NULL,
+        "what the profile is for"},
+
+    [KEY_WORKSPACE] = {"filesystem", "workspace", 0, SINGLE, value_keyword,
+        "overlay|write|read|none", "overlay", "how the working folder appears"},
+    [KEY_DIRECTORY] = {"filesystem", "directory", 'C', SINGLE, value_path, "PATH", NULL,
+        "start there, not in the current folder"},
+    [KEY_WORKSPACE_ROOT] = {"filesystem", "workspace-root", 0, SINGLE, value_keyword_or_path,
+        "here|git", "here", "the working folder; a path works too"},
+    [KEY_RO] = {"filesystem", "ro", 0, LIST, value_mount, "[-]PATH[:/DEST]", NULL,
+        "show a host path, read-only"},
+    [KEY_RW] = {"filesystem", "rw", 0, LIST, value_mount, "[-]PATH[:/DEST]", NULL,
+        "show a host path, and write through to it"},
+    [KEY_OVERLAY] = {"filesystem", "overlay", 0, LIST, value_mount, "[-]PATH[:/DEST]", NULL,
+        "show a host folder, and keep writes from it"},
+    [KEY_TMPFS] = {"filesystem", "tmpfs", 0, LIST, value_path, "PATH", NULL,
+        "put an empty private folder there"},
+    [KEY_HIDE] = {"filesystem", "hide", 0, LIST, value_path, "PATH", NULL,
+        "make a file or folder look empty"},
+    [KEY_ROOT] = {"filesystem", "root", 0, SINGLE, value_path, "PATH", NULL,
+        "use this tree in place of the system folders"},
+
+    [KEY_ENV] = {"environment", "env", 'e', LIST, value_variable, "NAME[=VALUE]", NULL,
+        "pass or set a variable"},
+    [KEY_HOSTNAME] = {"environment", "hostname", 0, SINGLE, value_hostname, "NAME", "spacerun",
+        "the jail's host name"},
+    [KEY_KEEP_FD] = {"environment", "keep-fd", 0, WORDS, value_descriptor, "NUMBER", NULL,
+        "hand a descriptor in"},
+    [KEY_SHELL] = {"environment", "shell", 0, SINGLE, value_path, "PROGRAM", "/bin/sh",
+        "the shell for -c"},
+    [KEY_USER] = {"environment", "user", 0, SINGLE, value_user, "UID:GID", NULL,
+        "run as this user (root only)"},
+
+    [KEY_TIMEOUT] = {"limits", "timeout", 't', SINGLE, value_duration, "TIME", "unlimited",
+        "wall-clock time"},
+    [KEY_FILE_SIZE] = {"limits", "file-size", 0, SINGLE, value_size, "SIZE", "unlimited",
+        "size of any one file"},
+    [KEY_OPEN_FILES] = {"limits", "open-files", 0, SINGLE, value_count, "COUNT", "unlimited",
+        "descriptors in any one process"},
+
+    [KEY_NETWORK] = {"network", "network", 0, SINGLE, value_keyword, "none|host", "none",
+        "own loopback only, or the host's network"},
+
+    [KEY_SYSCALLS] = {"syscalls", "syscalls", 0, SINGLE, value_keyword, "default|strict|empty",
+        "default", "the base allow-list"},
+    [KEY_ALLOW_SYSCALL] = {"syscalls", "allow-syscall", 0, WORDS, value_syscall, "NAMES", NULL,
+        "add to the allow-list"},
+    [KEY_DENY_SYSCALL] = {"syscalls", "deny-syscall", 0, WORDS, value_syscall, "NAMES", NULL,
+        "take off the allow-list, whatever allows it"},
+};
+/* clang-format on */
+
+enum key_id key_find(const char *name)
+{
+    enum key_id key = 0;
+    while (key < KEY_COUNT && strcasecmp(keys[key].name, name) != 0)
+        key++;
+    return key;
+}
+
+bool key_is_flag(enum key_id key)
+{
+    return key < KEY_COUNT && !same(keys[key].section, "profile");
+}
+
+bool key_takes_path(enum key_id key, const struct value *value)
+{
+    value_parser *const parse = keys[key].parse;
+    return parse == value_path || parse == value_mount ||
+           (parse == value_keyword_or_path && value->number == VALUE_IS_PATH);
+}
+
+void blame_rule(const struct rule *rule, struct error *error)
+{
+    if (rule && rule->origin.file)
+        error_prefix(error, "%s:%u: %s: ", rule->origin.file, rule->origin.line,
+                     keys[rule->key].name);
+    else if (rule && rule->order)
+        error_prefix(error, "--%s: ", keys[rule->key].name);
+}
+
+static int add_rule(struct policy *policy, struct rule model, const char *text, struct error *error)
+{
+    const enum key_id key = model.key;
+    const struct value_source source = {.arena = policy->arena,
+                                        .text = text,
+                                        .keywords = keys[key].syntax,
+                                        .in_profile = model.origin.file != NULL};
+    struct rule *rule = arena_alloc(policy->arena, sizeof *rule);
+    *rule = model;
+    if (keys[key].parse(&source, &rule->value, error) < 0)
+        return fail_at(rule, error);
+    if (keys[key].shape != SINGLE && policy->last[key])
+        policy->last[key]->next = rule;
+    else
+        policy->first[key] = rule;
+    policy->last[key] = rule;
+    return 0;
+}
+
+void policy_init(struct policy *policy, struct arena *arena)
+{
+    struct error unused;
+    *policy = (struct policy){.arena = arena};
+    for (enum key_id key = 0; key < KEY_COUNT; key++)
+        if (keys[key].fallback)
+            add_rule(policy, (struct rule){.key = key}, keys[key].fallback, &unused);
+}
+
+int policy_set(struct policy *policy, enum key_id key, const char *text, struct origin origin,
+               struct error *error)
+{
+    struct rule model = {.key = key, .origin = origin, .order = ++policy->rule_count};
+    policy->given[key] = true;
+    if (!text[0] && (keys[key].shape != SINGLE || key == KEY_DESCRIPTION)) {
+        policy->first[key] = policy->last[key] = NULL;
+        return 0;
+    }
+    if (!text[0]) {
+        error_set(error, "the value is missing; give %s", keys[key].syntax);
+        return fail_at(&model, error);
+    }
+    if (keys[key].shape != WORDS)
+        return add_rule(policy, model, text, error);
+
+    const struct strings words = strings_split(policy->arena, text, ", \t\"");
+    for (size_t i = 0; i < words.count; i++) {
+        model.order = ++policy->rule_count;
+        if (add_rule(policy, model, words.items[i], error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int anchor(struct policy *policy, struct rule *rule, const char *base, struct error *error)
+{
+    if (rule->origin.file || !key_takes_path(rule->key, &rule->value))
+        return 0;
+    const char *path = base ? path_join(policy->arena, base, rule->value.text) : rule->value.text;
+    char current[PATH_MAX];
+    if (path[0] != '/') {
+        if (!getcwd(current, sizeof current))
+            return fail_errno(error, "can't find the current folder, which %s is under", path);
+        path = path_join(policy->arena, current, path);
+    }
+    rule->value.text = path;
+    return 0;
+}
+
+int policy_anchor_flags(struct policy *policy, struct error *error)
+{
+    if (policy->first[KEY_DIRECTORY] &&
+        anchor(policy, policy->first[KEY_DIRECTORY], NULL, error) < 0)
+        return -1;
+    const char *base = policy_text(policy, KEY_DIRECTORY);
+    for (enum key_id key = KEY_WORKSPACE_ROOT; key <= KEY_ROOT; key++)
+        for (struct rule *rule = policy->first[key]; rule; rule = rule->next)
+            if (anchor(policy, rule, base, error) < 0)
+                return -1;
+    return 0;
+}
+
+const char *policy_text(const struct policy *policy, enum key_id key)
+{
+    return policy->last[key] ? policy->last[key]->value.text : NULL;
+}
+
+uint64_t policy_number(const struct policy *policy, enum key_id key)
+{
+    return policy->last[key] ? policy->last[key]->value.number : 0;
+}
+
+struct strings policy_texts(const struct policy *policy, enum key_id key)
+{
+    struct strings texts = {0};
+    FOR_EACH_RULE(rule, policy, key)
+        LIST_ADD(policy->arena, &texts, rule->value.text);
+    return texts;
+}
+
+const struct rule **policy_in_order(const struct policy *policy, enum key_id first,
+                                    enum key_id last)
+{
+    const struct rule **rules =
+        arena_alloc(policy->arena, (policy->rule_count + 2) * sizeof(const struct rule *));
+    for (enum key_id key = first; key <= last; key++)
+        FOR_EACH_RULE(rule, policy, key)
+            rules[rule->order] = rule;
+    size_t count = 0;
+    for (size_t order = 0; order <= policy->rule_count; order++)
+        if (rules[order])
+            rules[count++] = rules[order];
+    rules[count] = NULL;
+    return rules;
+}

@@ -1,0 +1,113 @@
+/* The key table, and the one policy that profiles and flags merge into. */
+#pragma once
+
+#include "lib/config/value.h"
+
+enum key_id {
+    KEY_EXTENDS,
+    KEY_DESCRIPTION,
+    KEY_WORKSPACE,
+    KEY_DIRECTORY,
+    KEY_WORKSPACE_ROOT,
+    KEY_RO,
+    KEY_RW,
+    KEY_OVERLAY,
+    KEY_TMPFS,
+    KEY_HIDE,
+    KEY_ROOT,
+    KEY_ENV,
+    KEY_HOSTNAME,
+    KEY_KEEP_FD,
+    KEY_SHELL,
+    KEY_USER,
+    KEY_TIMEOUT,
+    KEY_FILE_SIZE,
+    KEY_OPEN_FILES,
+    KEY_NETWORK,
+    KEY_SYSCALLS,
+    KEY_ALLOW_SYSCALL,
+    KEY_DENY_SYSCALL,
+    KEY_COUNT
+};
+
+/* Each of these follows the order of its key's keywords. */
+enum workspace_mode {
+    WORKSPACE_OVERLAY,
+    WORKSPACE_WRITE,
+    WORKSPACE_READ,
+    WORKSPACE_NONE
+};
+enum workspace_root {
+    WORKSPACE_ROOT_HERE,
+    WORKSPACE_ROOT_GIT
+};
+enum network_mode {
+    NETWORK_NONE,
+    NETWORK_HOST
+};
+
+enum key_shape {
+    SINGLE, /* a later value replaces */
+    LIST,   /* a later value adds, and an empty one clears */
+    WORDS,  /* a list that takes several values at once */
+};
+
+struct key {
+    const char *section;
+    const char *name;
+    char letter; /* its short flag, or 0 */
+    enum key_shape shape;
+    value_parser *parse;
+    const char *syntax;   /* for keywords, the choices */
+    const char *fallback; /* what holds until the key is given, or NULL */
+    const char *help;
+};
+
+extern const struct key keys[KEY_COUNT];
+
+/* KEY_COUNT if there is no such key. */
+enum key_id key_find(const char *name);
+bool key_is_flag(enum key_id key);
+bool key_takes_path(enum key_id key, const struct value *value);
+
+struct origin {
+    const char *file; /* NULL for a flag */
+    uint32_t line;
+};
+
+struct rule {
+    enum key_id key;
+    struct value value;
+    struct origin origin;
+    size_t order; /* among all rules, from 1 */
+    struct rule *next;
+};
+
+struct policy {
+    struct arena *arena;
+    struct rule *first[KEY_COUNT];
+    struct rule *last[KEY_COUNT];
+    bool given[KEY_COUNT];
+    size_t rule_count;
+};
+
+#define FOR_EACH_RULE(rule, policy, key)                                                           \
+    for (const struct rule *(rule) = (policy)->first[key]; (rule); (rule) = (rule)->next)
+
+void policy_init(struct policy *policy, struct arena *arena);
+int policy_set(struct policy *policy, enum key_id key, const char *text, struct origin origin,
+               struct error *error);
+/* Makes the relative paths of flags absolute. Those of profiles wait for the working folder. */
+int policy_anchor_flags(struct policy *policy, struct error *error);
+
+/* The value of a single key. A key without a fallback gives NULL or 0 until it is given. */
+const char *policy_text(const struct policy *policy, enum key_id key);
+uint64_t policy_number(const struct policy *policy, enum key_id key);
+struct strings policy_texts(const struct policy *policy, enum key_id key);
+/* The rules of the keys from `first` to `last`, in the order given. It ends with NULL. */
+const struct rule **policy_in_order(const struct policy *policy, enum key_id first,
+                                    enum key_id last);
+
+/* Starts an error with where the rule came from. A NULL rule adds nothing. */
+void blame_rule(const struct rule *rule, struct error *error);
+#define fail_at(rule, error) (blame_rule(rule, error), -1)
