@@ -1,0 +1,32 @@
+/* The syscall filter: compiling an allow-list, and loading it. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+#include <linux/filter.h>
+
+/* In the order of the keywords of the syscalls key. */
+enum syscall_list {
+    SYSCALLS_DEFAULT,
+    SYSCALLS_STRICT,
+    SYSCALLS_EMPTY,
+    SYSCALL_LIST_COUNT
+};
+
+struct filter_request {
+    enum syscall_list base;
+    struct strings allow;
+    struct strings deny;
+    const char *architecture; /* NULL for this machine's */
+};
+
+struct filter {
+    const struct sock_filter *program;
+    uint16_t length;
+};
+
+int filter_compile(struct arena *arena, const struct filter_request *request, struct filter *filter,
+                   struct error *error);
+/* Needs no_new_privs. Returns -1 and sets errno on failure. */
+int filter_load(const struct filter *filter);
