@@ -1,0 +1,65 @@
+VERSION := 0.1.0
+
+CFLAGS ?= -O2 -g
+# A static binary starts faster. STATIC=0 links the shared libraries instead.
+STATIC ?= 1
+BUILD ?= build
+BINARY ?= spacerun
+# The filters are compiled by a program that runs on the build machine, for this target.
+HOSTCC ?= cc
+TARGET_ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
+LANGUAGE := -std=c11 -D_GNU_SOURCE -DSPACERUN_VERSION=\"$(VERSION)\" -iquote . -iquote $(BUILD)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+LINKING := $(if $(filter 1,$(STATIC)),-static-pie,-pie) -Wl,-z,relro,-z,now
+LIBRARIES := -lseccomp -linih -lcap
+
+SOURCES := $(sort $(wildcard *.c lib/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PROFILES := $(sort $(wildcard profiles/*.ini))
+GENERATED := $(BUILD)/filters.inc $(BUILD)/profiles.inc
+FILTER_TOOL := tools/compile_filters.c seccomp.c lib/jail/syscall_lists.c \
+	$(addprefix lib/base/,arena.c buffer.c error.c fd.c)
+
+$(BINARY): $(OBJECTS)
+	$(CC) $(CFLAGS) $(LINKING) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/compile_filters: $(FILTER_TOOL) seccomp.h lib/jail/syscall_lists.h
+	@mkdir -p $(@D)
+	$(HOSTCC) $(LANGUAGE) $(WARNINGS) -o $@ $(FILTER_TOOL) -lseccomp
+
+$(BUILD)/filters.inc: $(BUILD)/compile_filters
+	$< $(TARGET_ARCH) > $@
+
+$(BUILD)/profiles.inc: tools/embed_profiles $(PROFILES)
+	@mkdir -p $(@D)
+	sh $^ > $@
+
+analyze: $(SOURCES:%.c=$(BUILD)/analyzed/%.o)
+
+$(BUILD)/analyzed/%.o: %.c $(BUILD)/%.o
+	@mkdir -p $(@D)
+	$(COMPILE) -Werror -fanalyzer -c -o $@ $<
+
+print-cflags:
+	@echo $(LANGUAGE) $(WARNINGS)
+
+demo test lint:
+	@scripts/$@
+
+bench:
+	@t/bench/run
+
+clean:
+	rm -rf $(BUILD) $(BINARY)
+
+.PHONY: analyze print-cflags demo test lint bench clean
+.DELETE_ON_ERROR:
+-include $(OBJECTS:.o=.d)

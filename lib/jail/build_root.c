@@ -1,0 +1,317 @@
+#include "lib/jail/build_root.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+
+#include <limits.h>
+#include <mntent.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+/*
+ * A mount must be attached before others can be made on it or from it. These two folders of the
+ * old tree exist on every kernel and hold nothing that we need, and they go when that tree goes.
+ */
+#define ROOT_STAGE "/proc/fs"
+#define SCRATCH_STAGE "/proc/driver"
+#define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
+/* Neighbouring steps mostly share a parent, so the last one stays open. */
+struct parent {
+    int fd;
+    const char *path;
+    size_t length;
+};
+
+struct builder {
+    const struct mount_table *table;
+    struct root_handles *handles;
+    int root;
+    int layers;
+    struct parent source;
+    struct parent dest;
+    uint32_t scratch_count;
+};
+
+/* `options` is "name=value,flag,...", and holds no user's text. */
+static int new_mount(const char *type, const char *options, unsigned attributes)
+{
+    AUTO_CLOSE const int context = fsopen(type, FSOPEN_CLOEXEC);
+    if (context < 0 || fsconfig(context, FSCONFIG_SET_STRING, "source", type, 0) < 0)
+        return -1;
+    char copy[256];
+    snprintf(copy, sizeof copy, "%s", options);
+    for (char *rest = copy[0] ? copy : NULL; rest;) {
+        char *value = strsep(&rest, ",");
+        const char *name = strsep(&value, "=");
+        if (fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, name, value, 0) < 0)
+            return -1;
+    }
+    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
+}
+
+static int restrict_mount(int mount_fd, uint64_t attributes, unsigned flags)
+{
+    struct mount_attr change = {.attr_set = attributes};
+    return mount_setattr(mount_fd, "", AT_EMPTY_PATH | flags, &change, sizeof change);
+}
+
+int clone_mount(int folder, const char *path, uint64_t attributes)
+{
+    AUTO_CLOSE int tree = open_tree(
+        folder, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_SYMLINK_NOFOLLOW);
+    if (tree < 0 || (attributes && restrict_mount(tree, attributes, AT_RECURSIVE) < 0))
+        return -1;
+    return fd_take(&tree);
+}
+
+static int attach(int tree, int folder, const char *name)
+{
+    return tree < 0 ? -1 : move_mount(tree, "", folder, name, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
+static int open_or_make(int top, char *path, bool may_create)
+{
+    const int fd = open_no_symlinks(top, path[0] ? path : ".", O_PATH | O_DIRECTORY, 0);
+    if (fd >= 0 || errno != ENOENT || !may_create)
+        return fd;
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = '\0';
+    AUTO_CLOSE const int above = open_or_make(top, slash ? path : (char[]){""}, true);
+    const char *name = slash ? slash + 1 : path;
+    if (above < 0 || mkdirat(above, name, 0755) < 0)
+        return -1;
+    return open_no_symlinks(above, name, O_PATH | O_DIRECTORY, 0);
+}
+
+/* The folder that holds `path`, under `top`. It stays the cache's own. */
+static int open_parent(struct parent *cache, int top, const char *path, bool may_create)
+{
+    const size_t length = (size_t)(path_name(path) - path);
+    if (cache->fd >= 0 && cache->length == length && memcmp(cache->path, path, length) == 0)
+        return cache->fd;
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", (int)(length > 1 ? length - 1 : length), path);
+    fd_replace(&cache->fd, open_or_make(top, parent + (top != AT_FDCWD), may_create));
+    cache->path = path;
+    cache->length = length;
+    return cache->fd;
+}
+
+static int make_bind(struct builder *builder, const struct step *step)
+{
+    const int folder = open_parent(&builder->source, AT_FDCWD, step->source, false);
+    const uint64_t attributes = (path_below("/dev", step->dest) ? MOUNT_ATTR_NOSUID : PLAIN) |
+                                (step->writable ? 0 : MOUNT_ATTR_RDONLY);
+    const char *name = same(step->source, "/") ? "." : path_name(step->source);
+    return folder < 0 ? -1 : clone_mount(folder, name, attributes);
+}
+
+static int open_or_make_layer(int folder, const char *name, mode_t mode)
+{
+    if (mkdirat(folder, name, mode) < 0 && errno != EEXIST)
+        return -1;
+    return open_no_symlinks(folder, name, O_PATH | O_DIRECTORY, 0);
+}
+
+static int open_layers(const struct builder *builder)
+{
+    if (builder->table->layers)
+        return open_no_symlinks(AT_FDCWD, builder->table->layers, O_PATH | O_DIRECTORY, 0);
+    return open_or_make_layer(builder->handles->scratch, SCRATCH_LAYERS, 0700);
+}
+
+/* Layers are named by descriptor, so no path needs escaping and none can be redirected. */
+static int make_overlay(struct builder *builder, const struct step *step)
+{
+    if (builder->layers < 0 && (builder->layers = open_layers(builder)) < 0)
+        return -1;
+    AUTO_CLOSE const int lower = open_no_symlinks(AT_FDCWD, step->source, O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int layer =
+        lower < 0 ? -1 : open_or_make_layer(builder->layers, step->layer, 0700);
+    AUTO_CLOSE const int upper = layer < 0 ? -1 : open_or_make_layer(layer, "upper", step->mode);
+    AUTO_CLOSE const int work = upper < 0 ? -1 : open_or_make_layer(layer, "work", 0700);
+    if (work < 0)
+        return -1;
+    char options[256];
+    snprintf(options, sizeof options,
+             "lowerdir=%s,upperdir=%s,workdir=%s,userxattr,index=off,xino=off,volatile",
+             fd_path(lower).text, fd_path(upper).text, fd_path(work).text);
+    return new_mount("overlay", options, PLAIN);
+}
+
+static int make_scratch(struct builder *builder, const struct step *step)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", builder->scratch_count++);
+    if (mkdirat(builder->handles->scratch, name, step->mode) < 0)
+        return -1;
+    return clone_mount(builder->handles->scratch, name, 0);
+}
+
+static int make_node(int folder, const char *name, bool is_file)
+{
+    const int result =
+        is_file ? mknodat(folder, name, S_IFREG | 0444, 0) : mkdirat(folder, name, 0755);
+    return result < 0 && errno != EEXIST ? -1 : 0;
+}
+
+static int make_mask(const struct builder *builder, const struct step *step)
+{
+    const char *name = step->is_file ? "empty-file" : "empty-folder";
+    if (make_node(builder->handles->scratch, name, step->is_file) < 0)
+        return -1;
+    return clone_mount(builder->handles->scratch, name, MOUNT_ATTR_RDONLY);
+}
+
+static int make_tree(struct builder *builder, const struct step *step, int folder)
+{
+    switch (step->kind) {
+    case STEP_BIND:
+        return make_bind(builder, step);
+    case STEP_OVERLAY:
+        return make_overlay(builder, step);
+    case STEP_SCRATCH:
+        return make_scratch(builder, step);
+    case STEP_MASK:
+        return make_mask(builder, step);
+    case STEP_SEAL:
+        return clone_mount(folder, path_name(step->dest), MOUNT_ATTR_RDONLY);
+    case STEP_PROC:
+        return fcntl(builder->handles->proc, F_DUPFD_CLOEXEC, 0);
+    case STEP_DEVPTS:
+        return new_mount("devpts", "ptmxmode=0666,mode=0620,max=256",
+                         MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    default:
+        return new_mount("tmpfs", "mode=0755", PLAIN);
+    }
+}
+
+static bool is_own_mount(const struct step *frame)
+{
+    return frame->cover->kind != STEP_FRAME;
+}
+
+static int carry_out(struct builder *builder, const struct step *step)
+{
+    const enum step_kind above = step->cover->kind;
+    const bool may_create = above == STEP_FRAME || above == STEP_SCRATCH || step->stub;
+    const int folder = open_parent(&builder->dest, builder->root, step->dest, may_create);
+    const char *name = path_name(step->dest);
+    if (folder < 0)
+        return -1;
+    if (step->kind == STEP_FILE)
+        return write_new_file(folder, name, step->source, 0644);
+    if (step->kind == STEP_LINK)
+        return symlinkat(step->source, folder, name);
+    if (may_create && make_node(folder, name, step->is_file) < 0)
+        return -1;
+    if (step->kind == STEP_FRAME && !is_own_mount(step))
+        return 0;
+    AUTO_CLOSE const int tree = make_tree(builder, step, folder);
+    return attach(tree, folder, name);
+}
+
+static const char *mount_under(struct arena *arena, const char *folder)
+{
+    const char *found = NULL;
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    if (!mounts)
+        return NULL;
+    for (const struct mntent *entry; !found && (entry = getmntent(mounts));)
+        if (path_below(folder, entry->mnt_dir) && !same(folder, entry->mnt_dir))
+            found = arena_text(arena, entry->mnt_dir);
+    endmntent(mounts);
+    return found;
+}
+
+static int explain_failure(const struct builder *builder, const struct step *step,
+                           struct error *error)
+{
+    const bool is_overlay = step->kind == STEP_OVERLAY;
+    error_set_errno(error, "can't set up %s%s", is_overlay ? "the overlay on " : "", step->dest);
+    const char *inner =
+        is_overlay ? mount_under(builder->table->folders->arena, step->source) : NULL;
+    if (inner && error->number == EINVAL)
+        error_set(error, "%s can't go under an overlay, as %s is mounted inside it", step->source,
+                  inner);
+    if (is_overlay)
+        error_append(error, "; %s",
+                     step == builder->table->workspace
+                         ? "work in a folder below it, or use --workspace read or -w"
+                         : "use ro or rw in its place");
+    return fail_at(step->rule, error);
+}
+
+static int start_staging(struct builder *builder, struct error *error)
+{
+    struct root_handles *handles = builder->handles;
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return fail_errno(error, "can't make the jail's mounts private");
+    handles->proc = new_mount("proc", "", PLAIN | MOUNT_ATTR_NOEXEC);
+    if (handles->proc < 0) {
+        error_set_errno(error, "can't mount a fresh /proc");
+        return fail_with_fix(error, "; in Docker, add --security-opt systempaths=unconfined");
+    }
+    handles->scratch = new_mount("tmpfs", builder->table->scratch_options, PLAIN);
+    if (attach(handles->scratch, AT_FDCWD, SCRATCH_STAGE) < 0)
+        return fail_errno(error, "can't mount the scratch tmpfs");
+    builder->root = new_mount("tmpfs", "mode=0755", PLAIN);
+    if (attach(builder->root, AT_FDCWD, ROOT_STAGE) < 0)
+        return fail_errno(error, "can't mount the jail's root");
+    return 0;
+}
+
+static int seal_frames(const struct builder *builder)
+{
+    for (size_t i = 1; i < builder->table->count; i++) {
+        const struct step *step = builder->table->items[i];
+        if (step->kind != STEP_FRAME || !is_own_mount(step))
+            continue;
+        AUTO_CLOSE const int frame = open_no_symlinks(builder->root, step->dest + 1, O_PATH, 0);
+        if (frame < 0 || restrict_mount(frame, MOUNT_ATTR_RDONLY, 0) < 0)
+            return -1;
+    }
+    return restrict_mount(builder->root, MOUNT_ATTR_RDONLY, 0);
+}
+
+static int build(struct builder *builder, struct error *error)
+{
+    if (start_staging(builder, error) < 0)
+        return -1;
+    for (size_t i = 1; i < builder->table->count; i++) {
+        const struct step *step = builder->table->items[i];
+        /* What is to be hidden or sealed may be missing, and then there is nothing to do. */
+        const bool may_be_missing = step->kind == STEP_MASK || step->kind == STEP_SEAL;
+        if (carry_out(builder, step) < 0 && !(may_be_missing && errno == ENOENT))
+            return explain_failure(builder, step, error);
+    }
+    if (seal_frames(builder) < 0)
+        return fail_errno(error, "can't make the jail's root read-only");
+    /* With both arguments ".", the old root ends up on top of the new one, ready to detach. */
+    if (fchdir(builder->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+        umount2(".", MNT_DETACH) < 0)
+        return fail_errno(error, "can't switch to the jail's root");
+    return 0;
+}
+
+int build_root(const struct mount_table *table, struct root_handles *handles, struct error *error)
+{
+    struct builder builder = {.table = table,
+                              .handles = handles,
+                              .root = -1,
+                              .layers = -1,
+                              .source.fd = -1,
+                              .dest.fd = -1};
+    const mode_t callers_umask = umask(0);
+    const int result = build(&builder, error);
+    umask(callers_umask);
+    close_at_exit(&builder.root);
+    close_at_exit(&builder.layers);
+    close_at_exit(&builder.source.fd);
+    close_at_exit(&builder.dest.fd);
+    return result;
+}

@@ -1,0 +1,18 @@
+/* Carrying out a finished mount table, in a new mount namespace. */
+#pragma once
+
+#include "lib/jail/mount_table.h"
+
+/* The folder of the scratch tmpfs that holds upper layers, unless the table names one on disk. */
+#define SCRATCH_LAYERS "layers"
+
+/* What the supervisor watches the jail through. */
+struct root_handles {
+    int scratch;
+    int proc;
+};
+
+/* Builds the tree and makes it this process's root. */
+int build_root(const struct mount_table *table, struct root_handles *handles, struct error *error);
+/* A copy of the mount at `path`, attached nowhere, with MOUNT_ATTR_ flags added throughout. */
+int clone_mount(int folder, const char *path, uint64_t attributes);

@@ -1,0 +1,39 @@
+/* What the supervisor and pid 1 tell each other. The command can reach neither end. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/packet.h"
+
+enum order_kind {
+    ORDER_START, /* the ids are mapped */
+    ORDER_SIGNAL_COMMAND,
+    ORDER_SIGNAL_GROUP,
+    ORDER_SIGNAL_ALL,
+    ORDER_TERMINATE, /* SIGTERM to all, and wait for all */
+};
+
+struct order {
+    enum order_kind kind;
+    int32_t signal;
+};
+
+enum event_kind {
+    EVENT_READY, /* brings the descriptors below */
+    EVENT_SETUP_FAILED,
+    EVENT_EXEC_FAILED,
+    EVENT_ENDED, /* every jailed process is dead */
+};
+
+enum ready_fd {
+    READY_SCRATCH,
+    READY_PROC,
+    READY_INPUT, /* the reopened standard input */
+};
+
+struct event {
+    enum event_kind kind;
+    int32_t status; /* as wait(2) gives it; for EVENT_EXEC_FAILED, the exit code */
+    uint64_t cpu_nanoseconds;
+    uint64_t largest_process_bytes;
+    struct error error;
+};

@@ -1,0 +1,12 @@
+/* The command's variables. */
+#pragma once
+
+#include "lib/jail/identity.h"
+
+#define FALLBACK_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* Each is NAME=VALUE. */
+struct strings environment_build(const struct policy *policy, const struct identity *identity,
+                                 const char *directory);
+void environment_set(struct arena *arena, struct strings *variables, const char *assignment);
+const char *environment_get(const struct strings *variables, const char *name);

@@ -1,0 +1,155 @@
+#include "lib/jail/folders.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+
+#include <limits.h>
+
+int folders_read_link(const void *context, const char *path, const char **target,
+                      struct error *error)
+{
+    const struct folders *folders = context;
+    *target = read_link(folders->arena, AT_FDCWD, path);
+    for (size_t i = 0; *target && i < folders->untrusted.count; i++) {
+        const char *below = path_below(folders->untrusted.items[i], path);
+        if (below && below[0])
+            return fail(error,
+                        "%s is a symlink (to %s) in a folder that commands can write, so it is "
+                        "not followed; name the real path",
+                        path, *target);
+    }
+    return 0;
+}
+
+const char *folders_resolve(const struct folders *folders, const char *path, struct error *error)
+{
+    return path_resolve(folders->arena, path, folders_read_link, folders, error);
+}
+
+const char *resolve_any(struct arena *arena, const char *path, struct error *error)
+{
+    return folders_resolve(&(struct folders){.arena = arena}, path, error);
+}
+
+const char *folders_absolute(const struct folders *folders, const char *path)
+{
+    const char *base = folders->working ? folders->working : folders->withheld;
+    return path_join(folders->arena, base ? base : "/", path);
+}
+
+static bool is_too_broad(struct arena *arena, const char *folder)
+{
+    static const char *const secret_trees[] = {"/etc", "/proc", "/sys"};
+    for (size_t i = 0; i < COUNT_OF(secret_trees); i++)
+        if (path_below(secret_trees[i], folder))
+            return true;
+    if (same(folder, "/") || same(folder, "/home") || same(folder, "/dev") || same(folder, "/run"))
+        return true;
+    struct error unused;
+    const char *home = getenv("HOME");
+    home = home && home[0] == '/' ? resolve_any(arena, home, &unused) : NULL;
+    if (home)
+        return path_below(folder, home) != NULL;
+    /* With no $HOME to go by, the usual places stand in for it. */
+    return same(folder, "/root") || same(path_parent(arena, folder), "/home");
+}
+
+static const char *current_folder(struct arena *arena)
+{
+    char path[PATH_MAX];
+    return getcwd(path, sizeof path) ? arena_text(arena, path) : NULL;
+}
+
+void folders_init(struct folders *folders, struct arena *arena)
+{
+    *folders = (struct folders){.arena = arena, .directory = current_folder(arena)};
+    if (folders->directory && !is_too_broad(arena, folders->directory))
+        LIST_ADD(arena, &folders->untrusted, folders->directory);
+}
+
+/* A .git of some other owner, such as one planted in /tmp, does not widen the working folder. */
+static const char *repository_top(struct arena *arena, const char *directory)
+{
+    struct stat start;
+    struct stat git;
+    if (stat(directory, &start) < 0)
+        return directory;
+    for (const char *folder = directory; !is_too_broad(arena, folder);
+         folder = path_parent(arena, folder))
+        if (lstat(path_join(arena, folder, ".git"), &git) == 0)
+            return git.st_uid == start.st_uid ? folder : directory;
+    return directory;
+}
+
+static int resolve_rule(const struct folders *folders, const struct rule *rule, const char *base,
+                        const char **path, struct error *error)
+{
+    if (!base && rule->value.text[0] != '/') {
+        error_set(error, "the current folder is gone; give an absolute path");
+        return fail_at(rule, error);
+    }
+    *path = folders_resolve(folders, path_join(folders->arena, base, rule->value.text), error);
+    return *path ? 0 : fail_at(rule, error);
+}
+
+static int find_working(struct folders *folders, const struct policy *policy, struct error *error)
+{
+    const struct rule *root = policy->last[KEY_WORKSPACE_ROOT];
+    const struct rule *start = policy->last[KEY_DIRECTORY];
+    if (root->value.number == VALUE_IS_PATH) {
+        if (resolve_rule(folders, root, folders->directory, &folders->working, error) < 0)
+            return -1;
+        LIST_ADD(folders->arena, &folders->untrusted, folders->working);
+        if (start)
+            return resolve_rule(folders, start, folders->working, &folders->directory, error);
+        if (!folders->directory || !path_below(folders->working, folders->directory))
+            folders->directory = folders->working;
+        return 0;
+    }
+    if (start && resolve_rule(folders, start, folders->directory, &folders->directory, error) < 0)
+        return -1;
+    if (!folders->directory)
+        return fail(error, "the current folder is gone; change to another, or give -C");
+    folders->working = root->value.number == WORKSPACE_ROOT_GIT
+                           ? repository_top(folders->arena, folders->directory)
+                           : folders->directory;
+    return 0;
+}
+
+int folders_find(struct folders *folders, const struct policy *policy, struct error *error)
+{
+    if (find_working(folders, policy, error) < 0)
+        return -1;
+    const bool wanted = policy_number(policy, KEY_WORKSPACE) != WORKSPACE_NONE;
+    const bool root_is_path = policy_number(policy, KEY_WORKSPACE_ROOT) == VALUE_IS_PATH;
+
+    struct stat status = {.st_uid = getuid(), .st_gid = getgid()};
+    if (stat(path_join(folders->arena, folders->working, "."), &status) < 0 && wanted) {
+        error_set_errno(error, "can't use %s as the working folder", folders->working);
+        error_append(error, "; name a folder that you can enter");
+        return fail_at(policy->last[root_is_path ? KEY_WORKSPACE_ROOT : KEY_DIRECTORY], error);
+    }
+    folders->owner = status.st_uid;
+    folders->group = status.st_gid;
+
+    const bool broad = is_too_broad(folders->arena, folders->working);
+    if (!broad)
+        LIST_ADD(folders->arena, &folders->untrusted, folders->working);
+    if (broad && !policy->given[KEY_WORKSPACE]) {
+        folders->withheld = folders->working;
+        folders->working = folders->directory = NULL;
+    } else if (!wanted && !policy->given[KEY_DIRECTORY]) {
+        folders->directory = NULL;
+    } else if (broad && policy_number(policy, KEY_WORKSPACE) == WORKSPACE_WRITE) {
+        LIST_ADD(folders->arena, &folders->untrusted, folders->working);
+    }
+
+    FOR_EACH_RULE(rule, policy, KEY_RW) {
+        const char *path =
+            resolve_any(folders->arena, folders_absolute(folders, rule->value.text), error);
+        if (!path)
+            return fail_at(rule, error);
+        LIST_ADD(folders->arena, &folders->untrusted, path);
+    }
+    return 0;
+}

@@ -1,0 +1,213 @@
+#include "lib/jail/identity.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+#include "lib/base/units.h"
+
+#include <grp.h>
+#include <linux/securebits.h>
+#include <pwd.h>
+#include <sched.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+
+static bool has_capability(cap_value_t capability)
+{
+    cap_flag_value_t flag = CAP_CLEAR;
+    cap_t capabilities = cap_get_proc();
+    if (capabilities)
+        cap_get_flag(capabilities, capability, CAP_EFFECTIVE, &flag);
+    cap_free(capabilities);
+    return flag == CAP_SET;
+}
+
+/* The files alone are read: NSS can't be loaded by a static binary, and may take seconds. */
+static const struct passwd *find_user(uid_t uid)
+{
+    FILE *file = fopen("/etc/passwd", "re");
+    if (!file)
+        return NULL;
+    const struct passwd *user;
+    while ((user = fgetpwent(file)) && user->pw_uid != uid)
+        continue;
+    fclose(file);
+    return user;
+}
+
+static const struct group *find_group(gid_t gid)
+{
+    FILE *file = fopen("/etc/group", "re");
+    if (!file)
+        return NULL;
+    const struct group *group;
+    while ((group = fgetgrent(file)) && group->gr_gid != gid)
+        continue;
+    fclose(file);
+    return group;
+}
+
+static bool fits_in_passwd(const char *text)
+{
+    return text && text[0] && !strpbrk(text, ":\n");
+}
+
+/* Service accounts have homes such as / and /bin, which a private folder must not cover. */
+static bool can_be_private_home(const char *home)
+{
+    static const char *const system_trees[] = {"/bin", "/sbin", "/lib",  "/usr/bin", "/usr/sbin",
+                                               "/etc", "/dev",  "/proc", "/usr/lib"};
+    for (size_t i = 0; i < COUNT_OF(system_trees); i++)
+        if (path_below(system_trees[i], home) || path_below(home, system_trees[i]))
+            return false;
+    return true;
+}
+
+static void find_names(struct arena *arena, struct identity *identity, const struct passwd *user)
+{
+    const char *name = identity->uid == getuid() ? getenv("USER") : NULL;
+    identity->user_name = arena_text(arena, user                   ? user->pw_name
+                                            : fits_in_passwd(name) ? name
+                                                                   : "user");
+    const char *home = getenv("HOME");
+    if (!home || home[0] != '/')
+        home = user && user->pw_dir[0] == '/' ? user->pw_dir : "/";
+    identity->home = path_clean(arena, home);
+    if (!can_be_private_home(identity->home))
+        identity->home = path_join(arena, "/home", identity->user_name);
+
+    const struct group *group = find_group(identity->gid);
+    identity->group_name = group ? arena_text(arena, group->gr_name) : identity->user_name;
+}
+
+/* A folder's owner may be missing from a container's own map, and then shows as "nobody". */
+static bool is_mapped(uid_t uid)
+{
+    AUTO_BUFFER struct buffer map = {0};
+    if (buffer_read_file(&map, AT_FDCWD, "/proc/self/uid_map", MIB) < 0 || !map.length)
+        return true;
+    for (char *next = map.data; *next && next[1];) {
+        const uint64_t first = strtoull(next, &next, 10);
+        strtoull(next, &next, 10);
+        if (uid - first < strtoull(next, &next, 10))
+            return true;
+    }
+    return false;
+}
+
+int identity_choose(struct identity *identity, const struct policy *policy,
+                    const struct folders *folders, struct error *error)
+{
+    *identity = (struct identity){.uid = getuid(), .gid = getgid()};
+    identity->maps_all =
+        identity->uid == 0 && has_capability(CAP_SETUID) && has_capability(CAP_SETGID);
+
+    const struct rule *rule = policy->last[KEY_USER];
+    const bool as_owner =
+        !rule && identity->maps_all && folders->owner != 0 && is_mapped(folders->owner);
+    if (rule && !identity->maps_all &&
+        (rule->value.number != identity->uid || rule->value.second != identity->gid)) {
+        error_set(error, "only root can run as another user; remove it, or give %u:%u",
+                  identity->uid, identity->gid);
+        return fail_at(rule, error);
+    }
+    if (rule || as_owner) {
+        identity->uid = rule ? (uid_t)rule->value.number : folders->owner;
+        identity->gid = rule ? (gid_t)rule->value.second : folders->group;
+    }
+    const struct passwd *user = find_user(identity->uid);
+    if (as_owner && user)
+        identity->gid = user->pw_gid;
+    find_names(policy->arena, identity, user);
+    return 0;
+}
+
+/* Gives the jail each id that we have, under the number that we know it by. */
+static int copy_map(pid_t pid, const char *name, struct error *error)
+{
+    char path[64];
+    AUTO_BUFFER struct buffer ours = {0};
+    AUTO_BUFFER struct buffer theirs = {0};
+    snprintf(path, sizeof path, "/proc/self/%s", name);
+    if (buffer_read_file(&ours, AT_FDCWD, path, MIB) < 0)
+        return fail_errno(error, "can't read %s", path);
+    for (char *next = ours.data; next && *next && next[1];) {
+        const unsigned long first = strtoul(next, &next, 10);
+        strtoul(next, &next, 10);
+        buffer_printf(&theirs, "%lu %lu %lu\n", first, first, strtoul(next, &next, 10));
+    }
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    if (write_setting(AT_FDCWD, path, buffer_text(&theirs)) < 0)
+        return fail_errno(error, "can't write the user namespace's %s", name);
+    return 0;
+}
+
+int identity_map_all(pid_t pid, struct error *error)
+{
+    return copy_map(pid, "uid_map", error) < 0 ? -1 : copy_map(pid, "gid_map", error);
+}
+
+static int map_own(uid_t uid, gid_t gid, struct error *error)
+{
+    char uid_map[32];
+    char gid_map[32];
+    snprintf(uid_map, sizeof uid_map, "%u %u 1", uid, uid);
+    snprintf(gid_map, sizeof gid_map, "%u %u 1", gid, gid);
+    AUTO_CLOSE const int self = open("/proc/self", O_PATH | O_CLOEXEC);
+    if (self < 0 || write_setting(self, "uid_map", uid_map) < 0 ||
+        write_setting(self, "setgroups", "deny") < 0 || write_setting(self, "gid_map", gid_map) < 0)
+        return fail_errno(error, "can't map ids in a user namespace");
+    return 0;
+}
+
+int identity_enter(const struct identity *identity, struct error *error)
+{
+    if (!identity->maps_all)
+        return map_own(identity->uid, identity->gid, error);
+    /* A container can forbid setgroups, which is harmless only if we stay who we are. */
+    const bool stays = identity->uid == getuid() && identity->gid == getgid();
+    if (setgroups(0, NULL) < 0 && !(stays && errno == EPERM))
+        return fail_errno(error, "can't drop root's groups");
+    if (stays)
+        return 0;
+    if (cap_set_secbits(SECBIT_NO_SETUID_FIXUP) < 0 ||
+        setresgid(identity->gid, identity->gid, identity->gid) < 0 ||
+        setresuid(identity->uid, identity->uid, identity->uid) < 0)
+        return fail_errno(error, "can't become user %u:%u", identity->uid, identity->gid);
+    return 0;
+}
+
+int identity_drop_privileges(struct error *error)
+{
+    /* cap_set_mode would do most of this, but passes over failures. */
+    cap_value_t capability = 0;
+    while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0)
+        capability++;
+    if (errno != EINVAL || capability <= CAP_SYS_ADMIN)
+        return fail_errno(error, "can't empty the capability bounding set");
+
+    /* The ambient set can't outlast the other three. */
+    cap_t none = cap_init();
+    const int result = none ? cap_set_proc(none) : -1;
+    if (result < 0)
+        error_set_errno(error, "can't drop capabilities");
+    cap_free(none);
+    if (result < 0)
+        return -1;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return fail_errno(error, "can't set no_new_privs");
+    /* Keeps the command out of pid 1's variables, memory and descriptors. */
+    if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        return fail_errno(error, "can't protect pid 1's memory");
+    return 0;
+}
+
+int override_own_file_modes(struct error *error)
+{
+    const uid_t uid = getuid();
+    const gid_t gid = getgid();
+    if (has_capability(CAP_DAC_OVERRIDE))
+        return 0;
+    if (unshare(CLONE_NEWUSER) < 0)
+        return fail_errno(error, "can't create a user namespace");
+    return map_own(uid, gid, error);
+}

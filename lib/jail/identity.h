@@ -1,0 +1,26 @@
+/* Who the command runs as, and giving up every right beyond that. */
+#pragma once
+
+#include "lib/jail/folders.h"
+
+struct identity {
+    uid_t uid;
+    gid_t gid;
+    const char *user_name;
+    const char *group_name;
+    const char *home;
+    /* Root maps every id, so that overlays can copy up anyone's file. Others map only their own. */
+    bool maps_all;
+};
+
+int identity_choose(struct identity *identity, const struct policy *policy,
+                    const struct folders *folders, struct error *error);
+
+/* From outside, for an identity that maps all ids. */
+int identity_map_all(pid_t pid, struct error *error);
+/* In a new user namespace. The capabilities stay, for the set-up that follows. */
+int identity_enter(const struct identity *identity, struct error *error);
+int identity_drop_privileges(struct error *error);
+
+/* Lets this process read and change its user's own files whatever their modes, as root can. */
+int override_own_file_modes(struct error *error);

@@ -1,0 +1,101 @@
+#include "lib/jail/init.h"
+
+#include "lib/jail/spawn.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+struct init {
+    pid_t command; /* 0 once it has been reaped */
+    int status;
+    bool terminating;
+};
+
+static void obey(struct init *init, const struct order *order)
+{
+    if (order->kind == ORDER_TERMINATE) {
+        init->terminating = true;
+        kill(-1, SIGTERM);
+        kill(-1, SIGCONT);
+    } else if (order->kind == ORDER_SIGNAL_ALL) {
+        kill(-1, order->signal);
+    } else if (init->command) {
+        const pid_t group = order->kind == ORDER_SIGNAL_GROUP ? getpgid(init->command) : 0;
+        kill(group > 1 ? -group : init->command, order->signal);
+    }
+}
+
+/* Returns false when there is no child left. */
+static bool reap(struct init *init, int flags)
+{
+    int status = 0;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, flags | __WALL)) > 0) {
+        /* A child that asked to be traced by its parent would stay stopped for ever. */
+        if (WIFSTOPPED(status))
+            ptrace(PTRACE_DETACH, pid, 0, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
+        else if (pid == init->command)
+            *init = (struct init){.status = status, .terminating = init->terminating};
+    }
+    return pid == 0;
+}
+
+static void serve(struct init *init, int channel, int children)
+{
+    struct pollfd watched[] = {{.fd = channel, .events = POLLIN},
+                               {.fd = children, .events = POLLIN}};
+    while (reap(init, WNOHANG) && (init->command || init->terminating)) {
+        struct signalfd_siginfo signal_info;
+        struct order order;
+        if (poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR)
+            return;
+        if (watched[1].revents && read(children, &signal_info, sizeof signal_info) < 0)
+            return;
+        if (!watched[0].revents)
+            continue;
+        if (packet_receive(channel, &order, sizeof order, NULL, 0) != sizeof order)
+            return;
+        obey(init, &order);
+    }
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+void init_run(const struct plan *plan, int channel, struct event *ending)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    AUTO_CLOSE const int children = signalfd(-1, &child_signal, SFD_CLOEXEC);
+    if (children < 0) {
+        error_set_errno(&ending->error, "can't watch for child processes");
+        return;
+    }
+    struct init init = {.command = spawn_command(plan, ending)};
+    /* From here only the command holds its streams, so their readers see it close them. */
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
+    for (size_t i = 0; i < plan->kept.count; i++)
+        close(plan->kept.items[i]);
+    if (init.command < 0)
+        return;
+
+    serve(&init, channel, children);
+    kill(-1, SIGKILL);
+    reap(&init, 0);
+
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    *ending = (struct event){
+        .kind = EVENT_ENDED,
+        .status = init.status,
+        .cpu_nanoseconds = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB,
+    };
+}

@@ -1,0 +1,143 @@
+#include "lib/jail/jail.h"
+
+#include "lib/jail/build_root.h"
+#include "lib/jail/host_advice.h"
+#include "lib/jail/init.h"
+
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static int close_foreign_descriptors(const struct plan *plan, int channel, struct error *error)
+{
+    struct descriptors keep = {0};
+    LIST_ADD(plan->arena, &keep, channel);
+    for (size_t i = 0; i < plan->kept.count; i++)
+        LIST_ADD(plan->arena, &keep, plan->kept.items[i]);
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        LIST_ADD(plan->arena, &keep, plan->streams[i].jail_end);
+    if (close_all_except(keep.items, keep.count) < 0)
+        return fail_errno(error, "can't close the caller's descriptors");
+    return 0;
+}
+
+static int raise_loopback(struct error *error)
+{
+    const struct ifreq request = {.ifr_name = "lo",
+                                  .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    AUTO_CLOSE const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
+        return fail_errno(error, "can't bring up the jail's loopback");
+    return 0;
+}
+
+static int take_identity(const struct plan *plan, int channel, struct error *error)
+{
+    struct order start;
+    if (plan->identity.maps_all && packet_receive(channel, &start, sizeof start, NULL, 0) <= 0)
+        return fail_errno(error, "can't hear from the supervisor");
+    if (identity_enter(&plan->identity, error) < 0)
+        return -1;
+    /* A change of user clears this. If the supervisor is gone already, the channel shows it. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
+        return fail_errno(error, "can't tie the jail's life to the supervisor's");
+    if (setsid() < 0)
+        return fail_errno(error, "can't leave the caller's session");
+    return 0;
+}
+
+static int announce(const struct plan *plan, int channel, const struct root_handles *handles,
+                    struct error *error)
+{
+    struct packet_fds fds = no_packet_fds();
+    fds.items[READY_SCRATCH] = handles->scratch;
+    fds.items[READY_PROC] = handles->proc;
+    if (plan->streams[STDIN_FILENO].route == STREAM_REOPEN)
+        fds.items[READY_INPUT] = STDIN_FILENO;
+    const struct event ready = {.kind = EVENT_READY};
+    if (packet_send(channel, &ready, sizeof ready, &fds, 0) < 0)
+        return fail_errno(error, "can't reach the supervisor");
+    close(handles->scratch);
+    close(handles->proc);
+    return 0;
+}
+
+static int set_up(const struct plan *plan, int channel, struct error *error)
+{
+    struct root_handles handles;
+    if (close_foreign_descriptors(plan, channel, error) < 0 ||
+        take_identity(plan, channel, error) < 0)
+        return -1;
+    if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
+        return fail_errno(error, "can't set the host name");
+    if ((plan->own_network && raise_loopback(error) < 0) ||
+        streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
+        build_root(&plan->mounts, &handles, error) < 0 || identity_drop_privileges(error) < 0 ||
+        streams_install(plan->streams, error) < 0)
+        return -1;
+    if (chdir(plan->directory) < 0) {
+        error_set_errno(error, "can't start in %s inside the jail", plan->directory);
+        return fail_with_fix(error, "; show that folder, or give another with -C");
+    }
+    return announce(plan, channel, &handles, error);
+}
+
+_Noreturn static void be_pid_1(const struct plan *plan, int channel)
+{
+    struct event ending = {.kind = EVENT_SETUP_FAILED};
+    if (set_up(plan, channel, &ending.error) == 0)
+        init_run(plan, channel, &ending);
+    /* Leaving last gives the slow teardown of the mounts to us, for whom nobody waits. */
+    if (packet_send(channel, &ending, sizeof ending, NULL, 0) == 0 && ending.kind == EVENT_ENDED)
+        while (packet_receive(channel, &ending, sizeof ending, NULL, 0) > 0)
+            continue;
+    _exit(EXIT_SETUP_FAILED);
+}
+
+int jail_start(const struct plan *plan, struct jail *jail, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(error, "can't make a channel to the jail");
+    AUTO_CLOSE const int inner_end = ends[1];
+    jail->channel = ends[0];
+
+    const uint64_t flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC |
+                           CLONE_NEWUTS | CLONE_NEWCGROUP | (plan->own_network ? CLONE_NEWNET : 0);
+    /* These three arguments come in the same order on x86-64 and arm64. */
+    const pid_t pid =
+        (pid_t)syscall(SYS_clone, flags | CLONE_PIDFD | SIGCHLD, NULL, &jail->pidfd, 0, 0);
+    if (pid == 0)
+        be_pid_1(plan, inner_end);
+    if (pid < 0) {
+        jail->pidfd = -1;
+        error_set_errno(error, "can't create a user namespace and the others in it");
+        return fail_with_fix(error, "; %s", namespace_advice(plan->arena, error->number));
+    }
+    if (!plan->identity.maps_all)
+        return 0;
+    const struct order start = {.kind = ORDER_START};
+    if (identity_map_all(pid, error) < 0)
+        return -1;
+    /* If pid 1 has failed already, its reason is waiting in the channel. */
+    if (packet_send(jail->channel, &start, sizeof start, NULL, 0) < 0 && errno != EPIPE)
+        return fail_errno(error, "can't reach the jail");
+    return 0;
+}
+
+void jail_destroy(struct jail *jail)
+{
+    siginfo_t ignored;
+    fd_replace(&jail->channel, -1);
+    if (jail->pidfd < 0)
+        return;
+    pidfd_send_signal(jail->pidfd, SIGKILL, NULL, 0);
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)jail->pidfd, &ignored, WEXITED));
+    fd_replace(&jail->pidfd, -1);
+}

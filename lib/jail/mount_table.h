@@ -1,0 +1,65 @@
+/* The jail's file tree as a list of steps, at most one for each path. */
+#pragma once
+
+#include "lib/jail/folders.h"
+
+enum step_kind {
+    STEP_FRAME,   /* a read-only folder that only holds other steps */
+    STEP_FILE,    /* a generated file in a frame */
+    STEP_LINK,    /* a symlink in a frame */
+    STEP_BIND,    /* a host path */
+    STEP_OVERLAY, /* a host folder under an upper layer */
+    STEP_SCRATCH, /* a private folder */
+    STEP_MASK,    /* an empty, read-only file or folder */
+    STEP_PROC,
+    STEP_SEAL, /* makes a part of /proc read-only */
+    STEP_DEVPTS,
+};
+
+struct step {
+    enum step_kind kind;
+    const char *dest;
+    const char *source; /* a host path free of symlinks, a link's target, or a file's content */
+    const char *layer;  /* an overlay's folder among the layers */
+    mode_t mode;        /* of a scratch folder or an upper layer */
+    bool is_file;
+    bool writable;
+    bool furnishing; /* built in, and gone if the user mounts something above it */
+    bool dropped;
+    const struct rule *rule;
+    const struct step *cover; /* the nearest step above it, once the table is finished */
+    const char *stub;         /* the first path that this step creates in an overlay */
+};
+
+struct mount_table {
+    const struct folders *folders;
+    struct step **items;
+    size_t count;
+    void *by_dest;
+    const struct step *workspace;
+    const char *layers;          /* where upper layers live on disk; NULL for the scratch tmpfs */
+    const char *scratch_options; /* for that tmpfs */
+};
+
+/* Replaces any step with the same dest. */
+struct step *table_put(struct mount_table *table, struct step step);
+void table_drop(struct mount_table *table, struct step *step);
+struct step *table_find(const struct mount_table *table, const char *dest);
+/* The step that shows `path`: its own, or the nearest above. There is always one for "/". */
+struct step *table_cover(const struct mount_table *table, const char *path);
+struct step *table_cover_above(const struct mount_table *table, const char *path);
+/* The host path that the jail shows at `path`, or NULL if the host has no part in it. */
+const char *table_host_path(const struct mount_table *table, const char *path);
+/* Follows symlinks as the jail will see them. NULL if `distrust` refuses one. */
+const char *table_resolve(const struct mount_table *table, const char *path, bool distrust,
+                          struct error *error);
+/* Shows the host's `source` entry by entry in a frame at `model.dest`, so that more can be added.
+ */
+int table_unfold(struct mount_table *table, struct step model, struct error *error);
+/* Leaves the live steps, parents first, and frees the index. Look-ups still work. */
+void table_finish(struct mount_table *table);
+
+static inline bool shows_host(const struct step *step)
+{
+    return step->kind == STEP_BIND || step->kind == STEP_OVERLAY;
+}

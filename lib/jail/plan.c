@@ -1,0 +1,112 @@
+#include "lib/jail/plan.h"
+
+#include "lib/jail/environment.h"
+#include "mounts.h"
+
+static const struct filter built_in_filters[SYSCALL_LIST_COUNT] = {
+#include "filters.inc"
+};
+
+void plan_init(struct plan *plan, struct arena *arena, const struct options *options)
+{
+    *plan = (struct plan){.arena = arena, .arguments = options->words};
+    plan->mounts.folders = &plan->folders;
+    folders_init(&plan->folders, arena);
+}
+
+int plan_start(struct plan *plan, const struct options *options, const struct policy *policy,
+               struct error *error)
+{
+    if (options->given[OPTION_LINE]) {
+        plan->arguments = (struct strings){0};
+        LIST_ADD(plan->arena, &plan->arguments, policy_text(policy, KEY_SHELL));
+        LIST_ADD(plan->arena, &plan->arguments, "-c");
+        LIST_ADD(plan->arena, &plan->arguments, options->given[OPTION_LINE]);
+        for (size_t i = 0; i < options->words.count; i++)
+            LIST_ADD(plan->arena, &plan->arguments, options->words.items[i]);
+    }
+    if (!plan->arguments.count)
+        return fail(error, "no command to run; give one, or see --help");
+    return folders_find(&plan->folders, policy, error);
+}
+
+static int plan_kept(struct plan *plan, const struct policy *policy, struct error *error)
+{
+    FOR_EACH_RULE(rule, policy, KEY_KEEP_FD) {
+        const int fd = (int)rule->value.number;
+        struct stat status;
+        /* A close-on-exec descriptor did not come from the caller: it is one of ours. */
+        if (fcntl(fd, F_GETFD) != 0 || fstat(fd, &status) < 0) {
+            error_set(error, "descriptor %d is not open; open it, as with %d<FILE", fd, fd);
+            return fail_at(rule, error);
+        }
+        if (S_ISDIR(status.st_mode)) {
+            error_set(error, "descriptor %d is a folder, which leads out of the jail; use ro or rw",
+                      fd);
+            return fail_at(rule, error);
+        }
+        if (fd >= STREAM_COUNT)
+            LIST_ADD(plan->arena, &plan->kept, fd);
+    }
+    return 0;
+}
+
+static int plan_filter(struct plan *plan, const struct policy *policy, struct error *error)
+{
+    const struct filter_request request = {
+        .base = (enum syscall_list)policy_number(policy, KEY_SYSCALLS),
+        .allow = policy_texts(policy, KEY_ALLOW_SYSCALL),
+        .deny = policy_texts(policy, KEY_DENY_SYSCALL),
+    };
+    if (request.allow.count || request.deny.count)
+        return filter_compile(plan->arena, &request, &plan->filter, error);
+    plan->filter = built_in_filters[request.base];
+    return 0;
+}
+
+static void add_notices(struct plan *plan)
+{
+    const struct folders *folders = &plan->folders;
+    const struct step *workspace = plan->mounts.workspace;
+    if (folders->withheld)
+        LIST_ADD(plan->arena, &plan->notices,
+                 arena_printf(plan->arena,
+                              "%s is not exposed, as it holds more than a project (--workspace "
+                              "read or overlay exposes it)",
+                              folders->withheld));
+    if (workspace && workspace->kind == STEP_OVERLAY && !plan->identity.maps_all &&
+        !(workspace->mode & S_ISVTX) &&
+        (folders->owner != plan->identity.uid || folders->group != plan->identity.gid) &&
+        access(workspace->source, W_OK) == 0)
+        LIST_ADD(plan->arena, &plan->notices,
+                 "files of another owner or group can't be changed on an overlay (\"Value too "
+                 "large for defined data type\"); -w writes through to them");
+}
+
+int plan_finish(struct plan *plan, const struct policy *policy, struct error *error)
+{
+    if (identity_choose(&plan->identity, policy, &plan->folders, error) < 0 ||
+        mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
+        limits_plan(&plan->limits, policy, error) < 0 || plan_filter(plan, policy, error) < 0 ||
+        plan_kept(plan, policy, error) < 0 ||
+        streams_plan(plan->arena, plan->streams, &plan->identity, error) < 0)
+        return -1;
+    plan->hostname = policy_text(policy, KEY_HOSTNAME);
+    plan->own_network = policy_number(policy, KEY_NETWORK) != NETWORK_HOST;
+    plan->directory = plan->folders.directory ? plan->folders.directory : plan->identity.home;
+    plan->variables = environment_build(policy, &plan->identity, plan->directory);
+    add_notices(plan);
+
+    plan->mounts.scratch_options = "mode=0700";
+    if (mounts_have_overlay(&plan->mounts) && !tmpfs_has_user_xattrs()) {
+        if (disk_layers_create(plan->arena, &plan->disk_layers, error) < 0)
+            return -1;
+        plan->mounts.layers = plan->disk_layers.path;
+    }
+    return 0;
+}
+
+void plan_release(struct plan *plan)
+{
+    disk_layers_remove(&plan->disk_layers);
+}

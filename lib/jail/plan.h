@@ -1,0 +1,42 @@
+/* Everything that a run needs, looked up and checked before the jail is created. */
+#pragma once
+
+#include "lib/config/options.h"
+#include "lib/jail/disk_layers.h"
+#include "lib/jail/limits.h"
+#include "lib/jail/mount_table.h"
+#include "lib/jail/streams.h"
+#include "seccomp.h"
+
+struct descriptors {
+    int *items;
+    size_t count;
+};
+
+struct plan {
+    struct arena *arena;
+    struct folders folders;
+    struct identity identity;
+    struct mount_table mounts;
+    struct disk_layers disk_layers;
+    const char *hostname;
+    bool own_network;
+    struct filter filter;
+    struct limits limits;
+
+    struct strings arguments;
+    struct strings variables;
+    const char *directory;
+    struct descriptors kept;
+    struct stream streams[STREAM_COUNT];
+
+    struct strings notices;
+};
+
+/* Enough of a plan to report a failure with. */
+void plan_init(struct plan *plan, struct arena *arena, const struct options *options);
+/* The command and the folders. */
+int plan_start(struct plan *plan, const struct options *options, const struct policy *policy,
+               struct error *error);
+int plan_finish(struct plan *plan, const struct policy *policy, struct error *error);
+void plan_release(struct plan *plan);

@@ -1,0 +1,121 @@
+#include "lib/jail/protect.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+
+/* A mount point can't be renamed, so the next run finds `dest` where this one did. */
+static void pin_parents(struct mount_table *table, const char *dest)
+{
+    struct arena *arena = table->folders->arena;
+    const struct step *cover = table_cover_above(table, dest);
+    if (cover->kind != STEP_BIND || !cover->writable)
+        return;
+    for (const char *parent = path_parent(arena, dest); !same(parent, cover->dest);
+         parent = path_parent(arena, parent))
+        table_put(table, (struct step){.kind = STEP_BIND,
+                                       .dest = parent,
+                                       .source = table_host_path(table, parent),
+                                       .writable = true});
+}
+
+/* Mounts over a symlink itself, if `dest` is one. A rule of the user's for `dest` stands. */
+static void make_read_only(struct mount_table *table, const char *dest)
+{
+    const struct step *cover = table_cover(table, dest);
+    const char *source = table_host_path(table, dest);
+    struct stat status;
+    if (cover->kind != STEP_BIND || !cover->writable || same(cover->dest, dest) ||
+        lstat(source, &status) < 0)
+        return;
+    table_put(table, (struct step){.kind = STEP_BIND,
+                                   .dest = dest,
+                                   .source = source,
+                                   .is_file = !S_ISDIR(status.st_mode)});
+    pin_parents(table, dest);
+}
+
+static void protect_repository(struct mount_table *table, const struct step *step)
+{
+    static const char *const parts[] = {"hooks", "config"};
+    struct arena *arena = table->folders->arena;
+    struct error unused;
+    struct stat status;
+    if (lstat(path_join(arena, step->source, ".git"), &status) < 0)
+        return;
+    const char *git = path_join(arena, step->dest, ".git");
+    if (!S_ISDIR(status.st_mode)) {
+        make_read_only(table, git);
+        git = table_resolve(table, path_join(arena, git, "."), false, &unused);
+    }
+    for (size_t i = 0; git && i < COUNT_OF(parts); i++) {
+        const char *part = path_join(arena, git, parts[i]);
+        const char *target = table_resolve(table, part, false, &unused);
+        make_read_only(table, part);
+        if (target)
+            make_read_only(table, target);
+    }
+}
+
+void protect_repositories(struct mount_table *table)
+{
+    for (size_t i = 0, count = table->count; i < count; i++) {
+        const struct step *step = table->items[i];
+        if (!step->dropped && step->kind == STEP_BIND && step->writable && !step->is_file)
+            protect_repository(table, step);
+    }
+}
+
+static void hide_in_jail(struct mount_table *table, const struct rule *rule, const char *dest)
+{
+    const struct step *own = table_find(table, dest);
+    const char *source = table_host_path(table, dest);
+    struct stat status = {.st_mode = own && own->is_file ? S_IFREG : S_IFDIR};
+    /* What can't be looked at may still exist; masking it then fails, and nothing runs. */
+    const bool exists =
+        own || (source && (lstat(source, &status) == 0 ||
+                           (errno != ENOENT && errno != ENOTDIR && errno != EACCES)));
+    for (size_t i = 1; i < table->count; i++)
+        if (!table->items[i]->dropped && path_below(dest, table->items[i]->dest))
+            table_drop(table, table->items[i]);
+    if (!exists)
+        return;
+    table_put(table, (struct step){.kind = STEP_MASK,
+                                   .dest = dest,
+                                   .is_file = !S_ISDIR(status.st_mode),
+                                   .rule = rule});
+    pin_parents(table, dest);
+}
+
+/* One host path can show in several places. */
+static void hide_aliases(struct mount_table *table, const struct rule *rule, const char *source)
+{
+    for (size_t i = 0, count = table->count; i < count; i++) {
+        const struct step *step = table->items[i];
+        if (step->dropped || !shows_host(step))
+            continue;
+        const char *below =
+            path_below(source, step->source) ? "" : path_below(step->source, source);
+        const char *dest = below ? path_join(table->folders->arena, step->dest, below) : NULL;
+        if (dest && table_cover(table, dest) == step)
+            hide_in_jail(table, rule, dest);
+    }
+}
+
+int protect_hide(struct mount_table *table, const struct rule *rule, const char *path,
+                 struct error *error)
+{
+    const char *on_host = resolve_any(table->folders->arena, path, error);
+    const char *in_jail = on_host ? table_resolve(table, path, false, error) : NULL;
+    if (!in_jail)
+        return fail_at(rule, error);
+    if (same(in_jail, "/")) {
+        error_set(error, "%s is the whole jail; hide something smaller", path);
+        return fail_at(rule, error);
+    }
+    const char *shown = table_host_path(table, in_jail);
+    hide_in_jail(table, rule, in_jail);
+    hide_aliases(table, rule, on_host);
+    if (shown && !same(shown, on_host))
+        hide_aliases(table, rule, shown);
+    return 0;
+}

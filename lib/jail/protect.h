@@ -1,0 +1,9 @@
+/* Steps that take access away from what other steps give. */
+#pragma once
+
+#include "lib/jail/mount_table.h"
+
+/* Keeps the hooks and config of each write-through repository read-only and in place. */
+void protect_repositories(struct mount_table *table);
+int protect_hide(struct mount_table *table, const struct rule *rule, const char *path,
+                 struct error *error);

@@ -1,0 +1,8 @@
+/* Starting the command, from pid 1. */
+#pragma once
+
+#include "lib/jail/channel.h"
+#include "lib/jail/plan.h"
+
+/* Returns the command's pid. On failure it returns -1 and fills in `failure`. */
+pid_t spawn_command(const struct plan *plan, struct event *failure);

@@ -1,0 +1,238 @@
+#include "lib/jail/sysroot.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+#include "lib/base/units.h"
+
+#include <fnmatch.h>
+
+static const char *const system_folders[] = {"/usr", "/opt",   "/bin",   "/sbin",
+                                             "/lib", "/lib32", "/lib64", "/libx32"};
+
+/* An allow-list, as root can read all of /etc. Nothing here may hold a key or a password. */
+static const char *const etc_parts[] = {
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.conf",
+    "/etc/ld.so.conf.d",
+    "/etc/localtime",
+    "/etc/timezone",
+    "/etc/locale.alias",
+    "/etc/os-release",
+    "/etc/debian_version",
+    "/etc/services",
+    "/etc/protocols",
+    "/etc/mime.types",
+    "/etc/fonts",
+    "/etc/inputrc",
+    "/etc/vim",
+    "/etc/ssl/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/openssl.cnf",
+    "/etc/ca-certificates/extracted",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/pki/tls/cert.pem",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/pki/java",
+    "/etc/crypto-policies",
+    "/etc/maven/m2.conf",
+    "/etc/maven/logging",
+    "/etc/R",
+};
+
+/* Runtimes whose folders in /etc carry a version. */
+static const char *const etc_patterns[] = {"java", "java-*", "python3.*", "fpc*.cfg"};
+
+static const char *const name_service_files[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/gai.conf"};
+
+static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                      "/dev/random", "/dev/urandom", "/dev/tty"};
+
+static const char *const links[][2] = {
+    {"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
+    {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+    {"/dev/ptmx", "pts/ptmx"},          {"/etc/mtab", "../proc/self/mounts"},
+};
+
+static void furnish(struct mount_table *table, enum step_kind kind, const char *dest,
+                    const char *source, bool is_file)
+{
+    table_put(
+        table,
+        (struct step){
+            .kind = kind, .dest = dest, .source = source, .is_file = is_file, .furnishing = true});
+}
+
+/* A symlink into /usr stays a symlink; any other brings its target with it. */
+static void show_if_present(struct mount_table *table, const char *path)
+{
+    struct arena *arena = table->folders->arena;
+    struct stat status;
+    struct error unused;
+    const char *source = path;
+    if (lstat(path, &status) < 0)
+        return;
+    const char *target = S_ISLNK(status.st_mode) ? read_link(arena, AT_FDCWD, path) : NULL;
+    if (target &&
+        path_below("/usr", path_clean(arena, path_join(arena, path_parent(arena, path), target)))) {
+        furnish(table, STEP_LINK, path, target, true);
+        return;
+    }
+    if (target || path_depth(path) > 2) {
+        source = resolve_any(arena, path, &unused);
+        if (!source || stat(source, &status) < 0)
+            return;
+    }
+    furnish(table, STEP_BIND, path, source, !S_ISDIR(status.st_mode));
+}
+
+static void show_each(struct mount_table *table, const char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        show_if_present(table, paths[i]);
+}
+
+static int add_host_system(struct mount_table *table, struct error *error)
+{
+    struct arena *arena = table->folders->arena;
+    show_each(table, system_folders, COUNT_OF(system_folders));
+    show_each(table, etc_parts, COUNT_OF(etc_parts));
+
+    struct strings names;
+    AUTO_CLOSE const int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (etc < 0 || list_folder(arena, etc, &names) < 0)
+        return fail_errno(error, "can't list /etc");
+    for (size_t i = 0; i < names.count; i++)
+        for (size_t j = 0; j < COUNT_OF(etc_patterns); j++)
+            if (names.items[i][0] == etc_patterns[j][0] &&
+                fnmatch(etc_patterns[j], names.items[i], 0) == 0)
+                show_if_present(table, path_join(arena, "/etc", names.items[i]));
+    return 0;
+}
+
+/* The image is shown entry by entry, as mount points can't be made in a read-only folder. */
+static int add_image(struct mount_table *table, const struct rule *rule, struct error *error)
+{
+    static const char *const left_out[] = {"/dev",          "/proc",           "/sys",
+                                           "/etc/shadow",   "/etc/shadow-",    "/etc/gshadow",
+                                           "/etc/gshadow-", "/etc/resolv.conf"};
+    const struct folders *folders = table->folders;
+    struct step model = {.dest = "/", .rule = rule};
+    model.source = folders_resolve(folders, folders_absolute(folders, rule->value.text), error);
+    if (!model.source)
+        return fail_at(rule, error);
+    if (table_unfold(table, model, error) < 0) {
+        error_append(error, "; name the folder of an unpacked image");
+        return fail_at(rule, error);
+    }
+    const struct step *etc = table_find(table, "/etc");
+    if (etc && etc->kind == STEP_BIND && !etc->is_file && table_unfold(table, *etc, error) < 0)
+        return fail_at(rule, error);
+    for (size_t i = 0; i < COUNT_OF(left_out); i++) {
+        struct step *step = table_find(table, left_out[i]);
+        if (step)
+            table_drop(table, step);
+    }
+    for (size_t i = 0; i < table->count; i++)
+        table->items[i]->furnishing = true;
+    return 0;
+}
+
+static void add_accounts(struct mount_table *table, const struct identity *identity)
+{
+    enum {
+        NOBODY = 65534
+    };
+    struct arena *arena = table->folders->arena;
+    const char *users = arena_printf(
+        arena, "%s%s:x:%u:%u::%s:/bin/sh\n%s", identity->uid ? "root:x:0:0::/root:/bin/sh\n" : "",
+        identity->user_name, identity->uid, identity->gid,
+        strpbrk(identity->home, ":\n") ? "/tmp" : identity->home,
+        identity->uid != NOBODY ? "nobody:x:65534:65534::/nonexistent:/bin/false\n" : "");
+    const char *groups = arena_printf(arena, "%s%s:x:%u:\n%s", identity->gid ? "root:x:0:\n" : "",
+                                      identity->group_name, identity->gid,
+                                      identity->gid != NOBODY ? "nogroup:x:65534:\n" : "");
+    furnish(table, STEP_FILE, "/etc/passwd", users, true);
+    furnish(table, STEP_FILE, "/etc/group", groups, true);
+}
+
+static void add_names(struct mount_table *table, const struct policy *policy)
+{
+    struct arena *arena = table->folders->arena;
+    const char *name = policy_text(policy, KEY_HOSTNAME);
+    const char *hosts =
+        arena_printf(arena, "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n", name);
+    furnish(table, STEP_FILE, "/etc/hostname", arena_printf(arena, "%s\n", name), true);
+    furnish(table, STEP_FILE, "/etc/nsswitch.conf",
+            "passwd: files\ngroup: files\nhosts: files dns\n", true);
+    if (policy_number(policy, KEY_NETWORK) == NETWORK_HOST) {
+        AUTO_BUFFER struct buffer known = {0};
+        show_each(table, name_service_files, COUNT_OF(name_service_files));
+        if (buffer_read_file(&known, AT_FDCWD, "/etc/hosts", 16 * MIB) == 0)
+            hosts = arena_printf(arena, "%s\n127.0.1.1 %s\n", buffer_text(&known), name);
+    }
+    furnish(table, STEP_FILE, "/etc/hosts", hosts, true);
+}
+
+static void add_dev(struct mount_table *table)
+{
+    table_put(table, (struct step){.kind = STEP_FRAME, .dest = "/dev"});
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        furnish(table, STEP_BIND, devices[i], devices[i], true);
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        furnish(table, STEP_LINK, links[i][0], links[i][1], true);
+    furnish(table, STEP_DEVPTS, "/dev/pts", NULL, false);
+    table_put(table, (struct step){.kind = STEP_SCRATCH, .dest = "/dev/shm", .mode = 01777});
+}
+
+/* Even without capabilities, uid 0 can read these, and write or chmod any other entry. */
+static bool is_secret_in_proc(const char *name)
+{
+    static const char *const secrets[] = {"kcore",       "keys",        "kmsg",        "kpagecount",
+                                          "kpageflags",  "kpagecgroup", "timer_list",  "slabinfo",
+                                          "vmallocinfo", "sched_debug", "pagetypeinfo"};
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        if (same(secrets[i], name))
+            return true;
+    return false;
+}
+
+static int add_proc(struct mount_table *table, const struct identity *identity, struct error *error)
+{
+    struct arena *arena = table->folders->arena;
+    table_put(table, (struct step){.kind = STEP_PROC, .dest = "/proc"});
+    furnish(table, STEP_SEAL, "/proc/sys", NULL, false);
+    furnish(table, STEP_MASK, "/proc/keys", NULL, true);
+    if (identity->uid != 0)
+        return 0;
+
+    static const char *const own_links[] = {"self", "thread-self", "net", "mounts", NULL};
+    const struct strings links_in_proc = {(const char **)own_links, COUNT_OF(own_links) - 1};
+    struct strings names;
+    AUTO_CLOSE const int proc = open_folder(AT_FDCWD, "/proc");
+    if (proc < 0 || list_folder(arena, proc, &names) < 0)
+        return fail_errno(error, "can't list /proc");
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (name[0] > '9' && !strings_contain(&links_in_proc, name))
+            furnish(table, is_secret_in_proc(name) ? STEP_MASK : STEP_SEAL,
+                    path_join(arena, "/proc", name), NULL, true);
+    }
+    return 0;
+}
+
+int sysroot_add(struct mount_table *table, const struct policy *policy,
+                const struct identity *identity, struct error *error)
+{
+    const struct rule *image = policy->last[KEY_ROOT];
+    table_put(table, (struct step){.kind = STEP_FRAME, .dest = "/"});
+    if ((image ? add_image(table, image, error) : add_host_system(table, error)) < 0)
+        return -1;
+    furnish(table, STEP_FRAME, "/etc", NULL, false);
+    add_accounts(table, identity);
+    add_names(table, policy);
+    add_dev(table);
+    table_put(table, (struct step){.kind = STEP_SCRATCH, .dest = "/tmp", .mode = 01777});
+    return add_proc(table, identity, error);
+}

@@ -1,0 +1,94 @@
+#include "lib/out/destination.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+#include "lib/base/units.h"
+
+#include <limits.h>
+
+/* The descriptor that a name such as /dev/fd/3 stands for, or -1. */
+static int named_descriptor(const char *name)
+{
+    uint64_t number = 0;
+    if (same(name, "/dev/stdout") || same(name, "/dev/stderr"))
+        return same(name, "/dev/stdout") ? STDOUT_FILENO : STDERR_FILENO;
+    if ((starts_with(name, "/dev/fd/") || starts_with(name, "/proc/self/fd/")) &&
+        parse_number(path_name(name), INT_MAX, &number))
+        return (int)number;
+    return -1;
+}
+
+static int open_descriptor(struct destination *destination, int fd, struct error *error)
+{
+    if (fcntl(fd, F_GETFD) != 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return fail(error, "can't write %s: it is not open for writing; open it, as with %d>FILE",
+                    destination->name, fd);
+    destination->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return destination->fd < 0 ? fail_errno(error, "can't write %s", destination->name) : 0;
+}
+
+static int open_path(struct destination *destination, const char *path, struct error *error)
+{
+    /* A fifo left by an earlier command must not make us wait for ever. */
+    const int flags = O_WRONLY | O_CREAT | O_NOCTTY | (destination->appends ? O_APPEND : O_TRUNC) |
+                      (destination->exposed_path ? O_NONBLOCK : 0);
+    fd_replace(&destination->fd, open_no_symlinks(AT_FDCWD, path, flags, 0666));
+    if (destination->fd >= 0)
+        return 0;
+    error_set_errno(error, "can't write %s", destination->name);
+    return fail_with_fix(error, "; name a plain file in a folder that you can write");
+}
+
+int destination_open(struct destination *destination, const struct folders *folders,
+                     struct error *error)
+{
+    if (!destination->name || destination->fd >= 0)
+        return 0;
+    const int fd = named_descriptor(destination->name);
+    if (fd >= 0)
+        return open_descriptor(destination, fd, error);
+
+    char current[PATH_MAX] = "/";
+    if (destination->name[0] != '/' && !getcwd(current, sizeof current))
+        return fail_errno(error, "can't write %s", destination->name);
+    const char *path =
+        folders_resolve(folders, path_join(folders->arena, current, destination->name), error);
+    if (!path)
+        return fail_within(error, "can't write %s: ", destination->name);
+    for (size_t i = 0; i < folders->untrusted.count; i++)
+        if (path_below(folders->untrusted.items[i], path))
+            destination->exposed_path = path;
+    return open_path(destination, path, error);
+}
+
+/* The command may have put a file of its own in place of ours, or written in ours. */
+static int reclaim(struct destination *destination, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = destination->exposed_path;
+    struct stat ours;
+    struct stat named;
+    if (fstat(destination->fd, &ours) < 0 || !S_ISREG(ours.st_mode))
+        return 0;
+    AUTO_CLOSE const int folder =
+        open_no_symlinks(AT_FDCWD, path_parent(&arena, path), O_PATH | O_DIRECTORY, 0);
+    if (folder >= 0 && fstatat(folder, path_name(path), &named, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (same_file(&ours, &named))
+            return destination->appends || ftruncate(destination->fd, 0) == 0
+                       ? 0
+                       : fail_errno(error, "can't write %s", destination->name);
+        if (!destination->appends || !S_ISREG(named.st_mode))
+            unlinkat(folder, path_name(path), S_ISDIR(named.st_mode) ? AT_REMOVEDIR : 0);
+    }
+    return open_path(destination, path, error);
+}
+
+int destination_write(struct destination *destination, const struct buffer *content,
+                      struct error *error)
+{
+    if (destination->exposed_path && reclaim(destination, error) < 0)
+        return -1;
+    if (write_all(destination->fd, content->data, content->length) < 0)
+        return fail_errno(error, "can't write %s", destination->name);
+    return 0;
+}

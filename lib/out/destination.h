@@ -1,0 +1,18 @@
+/* A file that we write for the caller, which no command can redirect or forge. */
+#pragma once
+
+#include "lib/jail/folders.h"
+
+struct destination {
+    const char *name; /* as it was given; NULL if none is wanted */
+    bool appends;
+    int fd;
+    const char *exposed_path; /* set if the command could write there too */
+};
+
+/* Opens it before the run, so that a bad path stops the run. Does nothing the second time. */
+int destination_open(struct destination *destination, const struct folders *folders,
+                     struct error *error);
+/* Once every jailed process is dead. The bytes go out in one write. */
+int destination_write(struct destination *destination, const struct buffer *content,
+                      struct error *error);

@@ -1,0 +1,63 @@
+#include "lib/out/messages.h"
+
+#include "lib/out/say.h"
+
+#include <inttypes.h>
+
+static void say_step(const struct step *step)
+{
+    static const char *const kinds[] = {
+        [STEP_FRAME] = "folder",  [STEP_FILE] = "generate",   [STEP_LINK] = "link",
+        [STEP_BIND] = "ro",       [STEP_OVERLAY] = "overlay", [STEP_SCRATCH] = "tmpfs",
+        [STEP_MASK] = "hide",     [STEP_PROC] = "proc",       [STEP_SEAL] = "seal",
+        [STEP_DEVPTS] = "devpts",
+    };
+    const char *kind = step->kind == STEP_BIND && step->writable ? "rw" : kinds[step->kind];
+    if (step->kind == STEP_LINK || (shows_host(step) && !same(step->source, step->dest)))
+        say("mount: %s %s %s %s", kind, step->dest, shows_host(step) ? "from" : "to", step->source);
+    else
+        say("mount: %s %s", kind, step->dest);
+}
+
+void say_plan(const struct plan *plan)
+{
+    static const char *const routes[] = {
+        [STREAM_DIRECT] = "as it is",
+        [STREAM_DEVICE] = "the jail's own device",
+        [STREAM_REOPEN] = "reopened read-only",
+        [STREAM_RELAY] = "through a pipe",
+        [STREAM_JOINED] = "through standard output's pipe",
+    };
+    say("namespaces: user mount pid ipc uts cgroup%s", plan->own_network ? " net" : "");
+    say("user: %s (%u:%u), no capabilities", plan->identity.user_name, plan->identity.uid,
+        plan->identity.gid);
+    say("hostname: %s", plan->hostname);
+    for (size_t i = 0; i < plan->mounts.count; i++)
+        say_step(plan->mounts.items[i]);
+    if (plan->mounts.layers)
+        say("upper layers: in %s", plan->mounts.layers);
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        say("descriptor %zu: %s", i, routes[plan->streams[i].route]);
+    for (size_t i = 0; i < plan->kept.count; i++)
+        say("descriptor %d: %s", plan->kept.items[i], routes[STREAM_DIRECT]);
+    /* Values may be secrets, and logs get shared. */
+    for (size_t i = 0; i < plan->variables.count; i++)
+        say("variable: %.*s", (int)strcspn(plan->variables.items[i], "="),
+            plan->variables.items[i]);
+    for (enum key_id key = 0; key < KEY_COUNT; key++)
+        if (plan->limits.of[key].by != NOT_ENFORCED)
+            say("limit: %s %s, by %s", keys[key].name, limit_text(&plan->limits, key).text,
+                enforcer_name(plan->limits.of[key].by));
+    say("seccomp: a filter of %u instructions", plan->filter.length);
+    say("run: %s, in %s", plan->arguments.items[0], plan->directory);
+}
+
+void say_outcome(const struct outcome *outcome, bool quiet)
+{
+    if (outcome->message_is_error)
+        say("%s%s", outcome->verdict >= VERDICT_SIGNALED ? "killed: " : "", outcome->message.text);
+    const uint64_t total = change_total(&outcome->changes);
+    if (!quiet && outcome->changes_known && total)
+        say("discarded %" PRIu64 " change%s (-w writes %s through)", total, total == 1 ? "" : "s",
+            total == 1 ? "it" : "them");
+}

@@ -1,0 +1,61 @@
+#include "lib/out/report.h"
+
+#include "lib/out/json.h"
+
+enum {
+    REPORT_VERSION = 1
+};
+
+static void print_limits(struct buffer *out, const struct limits *limits,
+                         const struct outcome *outcome)
+{
+    json_open(out, "limits", '{');
+    for (enum key_id key = 0; key < KEY_COUNT; key++) {
+        const struct limit *limit = &limits->of[key];
+        if (limit->by == NOT_ENFORCED)
+            continue;
+        json_open(out, keys[key].name, '{');
+        (limit_is_fractional(key) ? json_billionths : json_number)(out, "value", limit->value);
+        json_string(out, "enforced_by", enforcer_name(limit->by));
+        json_bool(out, "reached", outcome->reached[key]);
+        json_close(out, '}');
+    }
+    json_close(out, '}');
+}
+
+static void print_changes(struct buffer *out, const struct outcome *outcome)
+{
+    if (!outcome->changes_known) {
+        json_string(out, "changes", NULL);
+        return;
+    }
+    json_open(out, "changes", '{');
+    json_number(out, "added", outcome->changes.added);
+    json_number(out, "modified", outcome->changes.modified);
+    json_number(out, "deleted", outcome->changes.deleted);
+    json_close(out, '}');
+}
+
+void print_report(struct buffer *out, const struct plan *plan, const struct outcome *outcome)
+{
+    json_open(out, NULL, '{');
+    json_number(out, "version", REPORT_VERSION);
+    json_string(out, "verdict", verdict_name(outcome));
+    json_number(out, "exit_code", (uint64_t)outcome->exit_code);
+    json_string(out, "signal", outcome->signal ? signal_name(outcome->signal).text : NULL);
+    json_string(out, "message", outcome->message.text);
+    json_open(out, "command", '[');
+    for (size_t i = 0; i < plan->arguments.count; i++)
+        json_string(out, NULL, plan->arguments.items[i]);
+    json_close(out, ']');
+    json_billionths(out, "wall_seconds", outcome->wall_nanoseconds / MICROSECOND * MICROSECOND);
+    json_billionths(out, "cpu_seconds", outcome->cpu_nanoseconds);
+    json_number(out, "peak_memory_bytes", outcome->peak_memory_bytes);
+    json_string(out, "measured_by", "rusage");
+    print_limits(out, &plan->limits, outcome);
+    print_changes(out, outcome);
+    json_open(out, "denied", '[');
+    json_close(out, ']');
+    json_close(out, '}');
+    buffer_add_char(out, '\n');
+}

@@ -1,0 +1,7 @@
+/* The JSON report. Scripts depend on its fields: add to them, and never rename one. */
+#pragma once
+
+#include "lib/jail/plan.h"
+#include "lib/watch/outcome.h"
+
+void print_report(struct buffer *out, const struct plan *plan, const struct outcome *outcome);

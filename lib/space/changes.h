@@ -1,0 +1,56 @@
+/* What an overlay's upper layer changes in the host folder under it. */
+#pragma once
+
+#include "lib/base/walk.h"
+
+/* Deeper trees are refused: listing them takes time and memory that grow with depth squared. */
+enum {
+    DEEPEST_CHANGE = 4096
+};
+
+enum change_kind {
+    CHANGE_NONE = ' ', /* in the upper layer, and the same as on the host */
+    CHANGE_ADDED = 'A',
+    CHANGE_MODIFIED = 'M',
+    CHANGE_DELETED = 'D',
+};
+
+/* One side of a change. */
+struct side {
+    int folder;
+    struct stat status; /* st_mode is 0 if nothing is there */
+};
+
+struct change {
+    enum change_kind kind;
+    const char *path;
+    const char *name;
+    struct side old; /* on the host */
+    struct side new; /* in the upper layer */
+    bool implied;    /* a folder that comes or goes with the changes inside it */
+};
+
+typedef int change_visitor(void *context, const struct change *change);
+
+/*
+ * Visits changes in an order in which they can be made: a deleted folder after its content, an
+ * added one before it. A file that became a folder, or the reverse, is a deletion and an addition.
+ */
+int walk_changes(int upper, int host, change_visitor *visit, void *context);
+
+bool is_whiteout(const struct stat *status);
+bool is_opaque(int upper_folder);
+
+struct change_counts {
+    uint64_t added;
+    uint64_t modified;
+    uint64_t deleted;
+};
+
+/* A change_visitor whose context is a struct change_counts. */
+int count_change(void *counts, const struct change *change);
+
+static inline uint64_t change_total(const struct change_counts *counts)
+{
+    return counts->added + counts->modified + counts->deleted;
+}

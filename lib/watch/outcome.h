@@ -1,0 +1,40 @@
+/* How a run ended. */
+#pragma once
+
+#include "lib/jail/limits.h"
+#include "lib/space/changes.h"
+
+enum verdict {
+    VERDICT_SETUP_FAILED,
+    VERDICT_EXEC_FAILED,
+    VERDICT_EXITED,
+    VERDICT_SIGNALED,
+    VERDICT_LIMIT, /* named after the limit */
+};
+
+struct outcome {
+    enum verdict verdict;
+    enum key_id limit;
+    int32_t exit_code;
+    int32_t signal; /* 0 unless one ended the command */
+    struct error message;
+    bool message_is_error; /* it goes to stderr even with -q */
+
+    uint64_t wall_nanoseconds;
+    uint64_t cpu_nanoseconds;
+    uint64_t peak_memory_bytes;
+    bool reached[KEY_COUNT];
+
+    bool changes_known;
+    struct change_counts changes;
+};
+
+const char *verdict_name(const struct outcome *outcome);
+struct unit_text signal_name(int signal);
+
+void outcome_failed(struct outcome *outcome, enum verdict verdict, int exit_code,
+                    const struct error *error);
+/* From a wait status. */
+void outcome_ended(struct outcome *outcome, const struct limits *limits, int status);
+/* Overrules the command's own ending. */
+void outcome_stopped_at(struct outcome *outcome, const struct limits *limits, enum key_id limit);

@@ -1,0 +1,155 @@
+#include "lib/watch/relay.h"
+
+#include <limits.h>
+#include <sys/ioctl.h>
+
+enum {
+    OUTPUT_CHUNK = 64 * 1024,
+    /* A command that has read this much is a filter, and gets speed in place of exactness. */
+    BULK_INPUT = 1024 * 1024,
+    BULK_PIPE_SIZE = 256 * 1024,
+};
+
+void input_start(struct input_relay *relay, struct stream *stream)
+{
+    *relay = (struct input_relay){.pipe = fd_take(&stream->supervisor_end),
+                                  .from_pipe = S_ISFIFO(stream->status.st_mode)};
+}
+
+struct pollfd input_waits_for(const struct input_relay *relay)
+{
+    if (relay->pipe < 0 || relay->waiting_for_room)
+        return (struct pollfd){.fd = relay->pipe, .events = POLLOUT};
+    return (struct pollfd){.fd = STDIN_FILENO, .events = POLLIN};
+}
+
+static bool is_bulk(const struct input_relay *relay)
+{
+    return relay->from_pipe && relay->total >= BULK_INPUT;
+}
+
+static void discard_input(size_t count)
+{
+    char bytes[PIPE_BUF];
+    while (count && poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0) {
+        const ssize_t taken = read(STDIN_FILENO, bytes, smaller(count, sizeof bytes));
+        count = taken > 0 ? count - (size_t)taken : 0;
+    }
+}
+
+/* A pipe was only peeked at, and now loses what was read. A file gets back what was not. */
+static void settle(struct input_relay *relay)
+{
+    int in_pipe = 0;
+    if (!is_bulk(relay) && ioctl(relay->pipe, FIONREAD, &in_pipe) == 0) {
+        const size_t unread = smaller((size_t)in_pipe, relay->offered);
+        if (relay->from_pipe)
+            discard_input(relay->offered - unread);
+        else if (unread)
+            lseek(STDIN_FILENO, -(off_t)unread, SEEK_CUR);
+        relay->total += relay->offered - unread;
+        if (is_bulk(relay))
+            fcntl(relay->pipe, F_SETPIPE_SZ, BULK_PIPE_SIZE);
+    }
+    relay->offered = 0;
+    relay->waiting_for_room = false;
+}
+
+static ssize_t offer(const struct input_relay *relay)
+{
+    if (is_bulk(relay))
+        return splice(STDIN_FILENO, NULL, relay->pipe, NULL, BULK_PIPE_SIZE, SPLICE_F_NONBLOCK);
+    if (relay->from_pipe)
+        return tee(STDIN_FILENO, relay->pipe, OUTPUT_CHUNK, SPLICE_F_NONBLOCK);
+    char bytes[PIPE_BUF];
+    const ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (count <= 0 || write(relay->pipe, bytes, (size_t)count) == count)
+        return count;
+    lseek(STDIN_FILENO, -count, SEEK_CUR);
+    return 0;
+}
+
+void input_advance(struct input_relay *relay)
+{
+    if (relay->waiting_for_room) {
+        settle(relay);
+        return;
+    }
+    const ssize_t count = offer(relay);
+    relay->offered = count > 0 ? (size_t)count : 0;
+    relay->waiting_for_room = true;
+    if (count == 0 || (count < 0 && errno != EAGAIN))
+        fd_replace(&relay->pipe, -1);
+}
+
+void input_finish(struct input_relay *relay)
+{
+    if (relay->pipe >= 0 && relay->offered)
+        settle(relay);
+    fd_replace(&relay->pipe, -1);
+}
+
+void output_start(struct output_relay *relay, struct stream *stream, int sink)
+{
+    *relay = (struct output_relay){.pipe = fd_take(&stream->supervisor_end),
+                                   .sink = sink,
+                                   .sink_may_block = !S_ISREG(stream->status.st_mode)};
+}
+
+struct pollfd output_waits_for(const struct output_relay *relay)
+{
+    if (relay->pipe >= 0 && relay->start < relay->end)
+        return (struct pollfd){.fd = relay->sink, .events = POLLOUT};
+    return (struct pollfd){.fd = relay->pipe, .events = POLLIN};
+}
+
+static void fill(struct output_relay *relay)
+{
+    if (!relay->bytes)
+        relay->bytes = must_realloc(NULL, OUTPUT_CHUNK);
+    const ssize_t count = read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
+    relay->start = 0;
+    relay->end = count > 0 ? (size_t)count : 0;
+    if (count == 0 || (count < 0 && (errno != EAGAIN || relay->draining)))
+        output_finish(relay);
+}
+
+/* The sink is the caller's, so it can't be made non-blocking; but PIPE_BUF bytes always fit. */
+static int flush(struct output_relay *relay)
+{
+    while (relay->start < relay->end) {
+        size_t length = relay->end - relay->start;
+        if (relay->sink_may_block) {
+            if (poll(&(struct pollfd){.fd = relay->sink, .events = POLLOUT}, 1, 0) <= 0)
+                return 0;
+            length = smaller(length, PIPE_BUF);
+        }
+        const ssize_t count = write(relay->sink, relay->bytes + relay->start, length);
+        if (count < 0)
+            return errno == EAGAIN ? 0 : -1;
+        relay->start += (size_t)count;
+    }
+    return 0;
+}
+
+int output_advance(struct output_relay *relay)
+{
+    do {
+        if (relay->start == relay->end)
+            fill(relay);
+        if (flush(relay) < 0) {
+            const int cause = errno;
+            output_finish(relay);
+            errno = cause;
+            return cause == EPIPE || cause == ECONNRESET ? 0 : -1;
+        }
+    } while (relay->draining && relay->pipe >= 0 && relay->start == relay->end);
+    return 0;
+}
+
+void output_finish(struct output_relay *relay)
+{
+    fd_replace(&relay->pipe, -1);
+    free(relay->bytes);
+    *relay = (struct output_relay){.pipe = -1};
+}

@@ -1,0 +1,37 @@
+/* Moving bytes between a caller's stream and the pipe that the command has in its place. */
+#pragma once
+
+#include "lib/jail/streams.h"
+
+#include <poll.h>
+
+/* Takes from the caller's input only what the command reads, so a loop's next turn gets the rest.
+ */
+struct input_relay {
+    int pipe; /* -1 when it is over */
+    bool from_pipe;
+    bool waiting_for_room;
+    size_t offered; /* bytes in the command's pipe, or read from it, and not yet settled */
+    uint64_t total;
+};
+
+void input_start(struct input_relay *relay, struct stream *stream);
+struct pollfd input_waits_for(const struct input_relay *relay);
+void input_advance(struct input_relay *relay);
+void input_finish(struct input_relay *relay);
+
+struct output_relay {
+    int pipe; /* -1 when it is over */
+    int sink;
+    bool sink_may_block;
+    bool draining; /* the jail is empty, so a dry pipe is the end */
+    char *bytes;
+    size_t start;
+    size_t end;
+};
+
+void output_start(struct output_relay *relay, struct stream *stream, int sink);
+struct pollfd output_waits_for(const struct output_relay *relay);
+/* Returns -1 and sets errno if output was lost for any cause but a reader that left. */
+int output_advance(struct output_relay *relay);
+void output_finish(struct output_relay *relay);

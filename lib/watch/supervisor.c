@@ -1,0 +1,299 @@
+#include "lib/watch/supervisor.h"
+
+#include "lib/jail/build_root.h"
+#include "lib/jail/channel.h"
+#include "lib/jail/host_advice.h"
+#include "lib/jail/jail.h"
+#include "lib/space/throwaway.h"
+#include "lib/watch/relay.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#define NEVER UINT64_MAX
+#define TERMINATE_GRACE SECOND
+/* pid 1 does the killing, as it can then count the CPU time. This is how long it may take. */
+#define KILL_GRACE (2 * SECOND)
+
+enum phase {
+    RUNNING,
+    TERMINATING,
+    KILLING,
+    DRAINING, /* the jail is empty; its last output is on the way */
+};
+
+struct supervisor {
+    struct plan *plan;
+    struct outcome *outcome;
+    struct jail jail;
+    struct packet_fds handles;
+    int signals;
+    struct input_relay input;
+    struct output_relay outputs[2];
+    enum phase phase;
+    uint64_t started;
+    uint64_t deadline;      /* of this phase */
+    enum key_id stopped_at; /* KEY_COUNT unless a limit ended the run */
+    struct error lost_output;
+};
+
+static void give_order(const struct supervisor *supervisor, enum order_kind kind, int signal)
+{
+    const struct order order = {kind, signal};
+    packet_send(supervisor->jail.channel, &order, sizeof order, NULL, MSG_DONTWAIT);
+}
+
+static void kill_jail(struct supervisor *supervisor)
+{
+    if (supervisor->phase >= KILLING)
+        return;
+    give_order(supervisor, ORDER_SIGNAL_ALL, SIGKILL);
+    supervisor->phase = KILLING;
+    supervisor->deadline = now() + KILL_GRACE;
+}
+
+static void advance_output(struct supervisor *supervisor, struct output_relay *relay)
+{
+    const char *name = relay->sink == STDOUT_FILENO ? "output" : "error";
+    if (output_advance(relay) == 0)
+        return;
+    error_set_errno(&supervisor->lost_output, "can't write standard %s", name);
+    kill_jail(supervisor);
+}
+
+static void start_draining(struct supervisor *supervisor)
+{
+    const struct limit *timeout = &supervisor->plan->limits.of[KEY_TIMEOUT];
+    supervisor->outcome->wall_nanoseconds = now() - supervisor->started;
+    supervisor->phase = DRAINING;
+    supervisor->deadline =
+        timeout->by == NOT_ENFORCED
+            ? NEVER
+            : larger(supervisor->started + timeout->value, now() + TERMINATE_GRACE);
+    input_finish(&supervisor->input);
+    const int reopened = supervisor->handles.items[READY_INPUT];
+    if (reopened >= 0)
+        lseek(STDIN_FILENO, lseek(reopened, 0, SEEK_CUR), SEEK_SET);
+    for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++) {
+        supervisor->outputs[i].draining = true;
+        if (supervisor->outputs[i].pipe >= 0)
+            advance_output(supervisor, &supervisor->outputs[i]);
+    }
+}
+
+/* For when pid 1 can't tell us how it ended. */
+static void destroy_jail(struct supervisor *supervisor, const struct error *cause)
+{
+    jail_destroy(&supervisor->jail);
+    if (supervisor->handles.items[READY_SCRATCH] >= 0)
+        outcome_ended(supervisor->outcome, &supervisor->plan->limits, SIGKILL);
+    else
+        outcome_failed(supervisor->outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, cause);
+    start_draining(supervisor);
+}
+
+static void take_event(struct supervisor *supervisor)
+{
+    struct outcome *outcome = supervisor->outcome;
+    struct event event;
+    struct packet_fds fds;
+    if (packet_receive(supervisor->jail.channel, &event, sizeof event, &fds, 0) != sizeof event) {
+        error_set(&event.error, "lost touch with the jail during set-up; run it again");
+        destroy_jail(supervisor, &event.error);
+        return;
+    }
+    if (event.kind == EVENT_READY) {
+        supervisor->handles = fds;
+        return;
+    }
+    if (event.kind == EVENT_ENDED) {
+        outcome_ended(outcome, &supervisor->plan->limits, event.status);
+        outcome->cpu_nanoseconds = event.cpu_nanoseconds;
+        outcome->peak_memory_bytes = event.largest_process_bytes;
+    } else if (event.kind == EVENT_EXEC_FAILED) {
+        outcome_failed(outcome, VERDICT_EXEC_FAILED, event.status, &event.error);
+    } else {
+        const bool refused = event.error.number == EPERM || event.error.number == EACCES;
+        const char *advice = refused && getuid() ? apparmor_advice() : NULL;
+        if (advice)
+            error_append(&event.error, "; %s", advice);
+        outcome_failed(outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, &event.error);
+    }
+    start_draining(supervisor);
+}
+
+static void abandon_output(struct supervisor *supervisor)
+{
+    for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++)
+        output_finish(&supervisor->outputs[i]);
+}
+
+static void suspend(const struct supervisor *supervisor)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    give_order(supervisor, ORDER_SIGNAL_ALL, SIGSTOP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    give_order(supervisor, ORDER_SIGNAL_ALL, SIGCONT);
+}
+
+static void take_signal(struct supervisor *supervisor)
+{
+    struct signalfd_siginfo info;
+    if (read(supervisor->signals, &info, sizeof info) != sizeof info)
+        return;
+    const int signal = (int)info.ssi_signo;
+    /* A terminal sends these to a whole job, and shells count on it. */
+    const bool to_group =
+        signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGWINCH;
+    if (signal == SIGTSTP)
+        suspend(supervisor);
+    else if (supervisor->phase != DRAINING)
+        give_order(supervisor, to_group ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND, signal);
+    else if (signal == SIGINT || signal == SIGTERM)
+        abandon_output(supervisor);
+}
+
+static void pass_deadline(struct supervisor *supervisor)
+{
+    struct error error;
+    switch (supervisor->phase) {
+    case RUNNING:
+        supervisor->stopped_at = KEY_TIMEOUT;
+        supervisor->phase = TERMINATING;
+        supervisor->deadline = now() + TERMINATE_GRACE;
+        give_order(supervisor, ORDER_TERMINATE, SIGTERM);
+        break;
+    case TERMINATING:
+        kill_jail(supervisor);
+        break;
+    case KILLING:
+        error_set(&error, "the jail's set-up hangs; check for a stalled network filesystem");
+        destroy_jail(supervisor, &error);
+        break;
+    case DRAINING:
+        if (supervisor->stopped_at == KEY_COUNT)
+            supervisor->stopped_at = KEY_TIMEOUT;
+        abandon_output(supervisor);
+        break;
+    }
+}
+
+static int wait_until(struct pollfd *watched, size_t count, uint64_t deadline)
+{
+    const uint64_t left = deadline - smaller(deadline, now());
+    const struct timespec timeout = {(time_t)(left / SECOND), (long)(left % SECOND)};
+    const int ready = ppoll(watched, count, deadline == NEVER ? NULL : &timeout, NULL);
+    return ready < 0 && errno != EINTR ? -1 : 0;
+}
+
+static void take_turn(struct supervisor *supervisor)
+{
+    enum {
+        CHANNEL,
+        SIGNALS,
+        INPUT,
+        OUTPUTS
+    };
+    struct pollfd watched[] = {
+        [CHANNEL] = {supervisor->phase == DRAINING ? -1 : supervisor->jail.channel, POLLIN, 0},
+        [SIGNALS] = {supervisor->signals, POLLIN, 0},
+        [INPUT] = input_waits_for(&supervisor->input),
+        [OUTPUTS] = output_waits_for(&supervisor->outputs[0]),
+        output_waits_for(&supervisor->outputs[1]),
+    };
+    if (wait_until(watched, COUNT_OF(watched), supervisor->deadline) < 0) {
+        struct error error;
+        error_set_errno(&error, "can't watch the jail");
+        destroy_jail(supervisor, &error);
+        abandon_output(supervisor);
+        return;
+    }
+    if (watched[INPUT].revents)
+        input_advance(&supervisor->input);
+    for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++)
+        if (watched[OUTPUTS + i].revents)
+            advance_output(supervisor, &supervisor->outputs[i]);
+    if (watched[SIGNALS].revents)
+        take_signal(supervisor);
+    if (watched[CHANNEL].revents)
+        take_event(supervisor);
+    else if (now() >= supervisor->deadline)
+        pass_deadline(supervisor);
+}
+
+static int catch_signals(struct supervisor *supervisor, struct error *error)
+{
+    static const int forwarded[] = {SIGINT,  SIGTERM, SIGHUP,   SIGQUIT,
+                                    SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP};
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+        sigaddset(&caught, forwarded[i]);
+    sigset_t blocked = caught;
+    sigaddset(&blocked, SIGCHLD);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
+        (supervisor->signals = signalfd(-1, &caught, SFD_CLOEXEC)) < 0)
+        return fail_errno(error, "can't catch signals");
+    return 0;
+}
+
+static void start_relays(struct supervisor *supervisor)
+{
+    struct stream *streams = supervisor->plan->streams;
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        fd_replace(&streams[i].jail_end, -1);
+    input_start(&supervisor->input, &streams[STDIN_FILENO]);
+    output_start(&supervisor->outputs[0], &streams[STDOUT_FILENO], STDOUT_FILENO);
+    output_start(&supervisor->outputs[1], &streams[STDERR_FILENO], STDERR_FILENO);
+}
+
+static void conclude(struct supervisor *supervisor)
+{
+    struct outcome *outcome = supervisor->outcome;
+    const struct plan *plan = supervisor->plan;
+    if (outcome->verdict < VERDICT_EXITED)
+        return;
+    if (supervisor->stopped_at != KEY_COUNT) {
+        outcome_stopped_at(outcome, &plan->limits, supervisor->stopped_at);
+    } else if (supervisor->lost_output.number) {
+        /* The command's writes all succeeded, so its own status would hide the loss. */
+        outcome_ended(outcome, &plan->limits, SIGPIPE);
+        outcome->message = supervisor->lost_output;
+        outcome->message_is_error = true;
+    }
+    outcome->changes_known =
+        count_throwaway_changes(&plan->mounts, supervisor->handles.items[READY_SCRATCH],
+                                &outcome->changes) == 0;
+}
+
+void supervise(struct plan *plan, struct outcome *outcome)
+{
+    const struct limit *timeout = &plan->limits.of[KEY_TIMEOUT];
+    struct supervisor supervisor = {.plan = plan,
+                                    .outcome = outcome,
+                                    .jail = {.pidfd = -1, .channel = -1},
+                                    .handles = no_packet_fds(),
+                                    .started = now(),
+                                    .stopped_at = KEY_COUNT};
+    supervisor.deadline = timeout->by == NOT_ENFORCED ? NEVER : supervisor.started + timeout->value;
+
+    struct error error;
+    if (catch_signals(&supervisor, &error) < 0 || jail_start(plan, &supervisor.jail, &error) < 0) {
+        jail_destroy(&supervisor.jail);
+        outcome_failed(outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, &error);
+        return;
+    }
+    start_relays(&supervisor);
+    while (supervisor.phase != DRAINING || supervisor.outputs[0].pipe >= 0 ||
+           supervisor.outputs[1].pipe >= 0)
+        take_turn(&supervisor);
+    conclude(&supervisor);
+    packet_fds_close(&supervisor.handles);
+}

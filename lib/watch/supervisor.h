@@ -1,0 +1,8 @@
+/* The process outside the jail: one poll loop that sees a run through to its outcome. */
+#pragma once
+
+#include "lib/jail/plan.h"
+#include "lib/watch/outcome.h"
+
+/* Leaves the signals that it forwards blocked, so that nothing cuts the report short. */
+void supervise(struct plan *plan, struct outcome *outcome);

@@ -1,0 +1,229 @@
+#include "mounts.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+#include "lib/jail/protect.h"
+#include "lib/jail/sysroot.h"
+
+enum {
+    MOST_MOUNT_RULES = 10000
+};
+
+struct request {
+    struct step step;
+    size_t depth;
+    size_t order;
+    bool is_workspace;
+};
+
+struct requests {
+    struct request *items;
+    size_t count;
+};
+
+static void request(struct arena *arena, struct requests *requests, struct step step, size_t order)
+{
+    const bool is_workspace = step.rule && step.rule->key == KEY_WORKSPACE;
+    step.dest = path_clean(arena, step.dest);
+    LIST_ADD(arena, requests, (struct request){step, path_depth(step.dest), order, is_workspace});
+}
+
+/* Returns 1 if the source is missing and may be. */
+static int find_source(const struct folders *folders, const char *path, struct step *step,
+                       struct error *error)
+{
+    struct stat status;
+    step->source = folders_resolve(folders, path, error);
+    if (!step->source)
+        return -1;
+    if (stat(step->source, &status) < 0) {
+        if (step->rule->value.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+            return 1;
+        error_set_errno(error, "can't use %s", path);
+        return fail_with_fix(error, "; correct the path, or put - before it if it may be missing");
+    }
+    step->is_file = !S_ISDIR(status.st_mode);
+    step->mode = status.st_mode & 07777;
+    if (step->kind == STEP_OVERLAY && step->is_file)
+        return fail(error, "%s is not a folder; overlay its folder, or use ro or rw", path);
+    if (step->kind == STEP_OVERLAY && same(step->source, "/"))
+        return fail(error, "/ can't go under an overlay; work in a folder below it, or show it "
+                           "read-only");
+    return 0;
+}
+
+static int request_rule(const struct folders *folders, struct requests *requests,
+                        const struct rule *rule, struct error *error)
+{
+    const bool is_workspace = rule->key == KEY_WORKSPACE;
+    const uint64_t mode = is_workspace          ? rule->value.number
+                          : rule->key == KEY_RO ? WORKSPACE_READ
+                          : rule->key == KEY_RW ? WORKSPACE_WRITE
+                                                : WORKSPACE_OVERLAY;
+    const char *path =
+        is_workspace ? folders->working : folders_absolute(folders, rule->value.text);
+    if (!path || mode == WORKSPACE_NONE)
+        return 0;
+    struct step step = {.kind = mode == WORKSPACE_OVERLAY ? STEP_OVERLAY : STEP_BIND,
+                        .dest = rule->value.dest ? rule->value.dest : path,
+                        .writable = mode != WORKSPACE_READ,
+                        .rule = rule};
+    int result = 0;
+    if (rule->key == KEY_TMPFS)
+        step = (struct step){.kind = STEP_SCRATCH, .dest = path, .mode = 0755, .rule = rule};
+    else
+        result = find_source(folders, path, &step, error);
+    if (result == 0)
+        request(folders->arena, requests, step, rule->order + 1);
+    return result < 0 ? fail_at(rule, error) : 0;
+}
+
+static int compare_requests(const void *left_pointer, const void *right_pointer)
+{
+    const struct request *left = left_pointer;
+    const struct request *right = right_pointer;
+    if (left->depth != right->depth)
+        return left->depth < right->depth ? -1 : 1;
+    return (left->order > right->order) - (left->order < right->order);
+}
+
+static void drop_furnishings(struct mount_table *table, size_t system_count, const char *under)
+{
+    for (size_t i = 1; i < system_count; i++) {
+        struct step *step = table->items[i];
+        const bool in_kernel_folder =
+            path_below("/dev", step->dest) || path_below("/proc", step->dest);
+        if (!step->dropped && step->furnishing && path_below(under, step->dest) &&
+            !(in_kernel_folder && same(under, "/")))
+            table_drop(table, step);
+    }
+}
+
+static int place(struct mount_table *table, size_t system_count, struct request *request,
+                 struct error *error)
+{
+    struct step *step = &request->step;
+    step->dest = table_resolve(table, step->dest, true, error);
+    if (!step->dest)
+        return -1;
+    const struct step *cover = table_cover(table, step->dest);
+    if (cover->furnishing || cover->kind == STEP_PROC || cover->kind == STEP_FRAME)
+        drop_furnishings(table, system_count, step->dest);
+    if (same(step->dest, "/")) {
+        if (step->kind != STEP_BIND || step->is_file)
+            return fail(error, "only a host folder can be shown at /; give another destination");
+        return table_unfold(table, *step, error);
+    }
+    if (step->kind == STEP_OVERLAY)
+        step->layer = arena_printf(table->folders->arena, "%zu", table->count);
+    const struct step *placed = table_put(table, *step);
+    if (request->is_workspace)
+        table->workspace = placed;
+    return 0;
+}
+
+/* Mount points are made only in our own folders and upper layers, never on the host. */
+static int make_room(struct mount_table *table, struct step *step, struct error *error)
+{
+    struct arena *arena = table->folders->arena;
+    const struct step *cover = table_cover_above(table, step->dest);
+    if (cover->is_file)
+        return fail(error, "%s is a file, so %s can't be under it; give another destination",
+                    cover->dest, step->dest);
+    if (!shows_host(cover))
+        return 0;
+
+    struct stat status;
+    const char *missing = NULL;
+    const char *present = step->dest;
+    const char *source = NULL;
+    while (lstat(source = path_join(arena, cover->source, path_below(cover->dest, present)),
+                 &status) < 0) {
+        if (errno != ENOENT || same(present, cover->dest))
+            return fail_errno(error, "can't mount on %s", step->dest);
+        missing = present;
+        present = path_parent(arena, present);
+    }
+    if (!missing && step->is_file == S_ISDIR(status.st_mode))
+        return fail(error, "%s is a %s, so a %s can't go there; give another destination",
+                    step->dest, step->is_file ? "folder" : "file",
+                    step->is_file ? "file" : "folder");
+    if (!missing || cover->kind == STEP_OVERLAY) {
+        step->stub = missing;
+        return 0;
+    }
+    if (cover->writable)
+        return fail(error,
+                    "%s does not exist, and making it would leave it on the host; create it "
+                    "first",
+                    step->dest);
+    return table_unfold(table, (struct step){.dest = present, .source = source, .rule = step->rule},
+                        error);
+}
+
+static int add_rules(struct mount_table *table, const struct policy *policy,
+                     const struct identity *identity, struct error *error)
+{
+    struct arena *arena = policy->arena;
+    struct requests requests = {0};
+    request(arena, &requests,
+            (struct step){.kind = STEP_SCRATCH, .dest = identity->home, .mode = 0700}, 0);
+    if (request_rule(table->folders, &requests, policy->last[KEY_WORKSPACE], error) < 0)
+        return -1;
+    for (enum key_id key = KEY_RO; key <= KEY_TMPFS; key++)
+        FOR_EACH_RULE(rule, policy, key)
+            if (request_rule(table->folders, &requests, rule, error) < 0)
+                return -1;
+
+    /* Shallow ones go first, as they decide what the symlinks in deeper paths mean. */
+    qsort(requests.items, requests.count, sizeof *requests.items, compare_requests);
+    const size_t system_count = table->count;
+    for (size_t i = 0; i < requests.count; i++)
+        if (place(table, system_count, &requests.items[i], error) < 0)
+            return fail_at(requests.items[i].step.rule, error);
+    for (size_t i = system_count, count = table->count; i < count; i++) {
+        struct step *step = table->items[i];
+        if (!step->dropped && step->kind != STEP_FRAME && make_room(table, step, error) < 0)
+            return fail_at(step->rule, error);
+    }
+    return 0;
+}
+
+static int add_everything(struct mount_table *table, const struct policy *policy,
+                          const struct identity *identity, struct error *error)
+{
+    size_t rule_count = 0;
+    for (enum key_id key = KEY_RO; key <= KEY_HIDE; key++)
+        FOR_EACH_RULE(rule, policy, key)
+            if (++rule_count > MOST_MOUNT_RULES) {
+                error_set(error, "more than %d paths in one jail; name their common folders",
+                          MOST_MOUNT_RULES);
+                return fail_at(rule, error);
+            }
+    if (sysroot_add(table, policy, identity, error) < 0 ||
+        add_rules(table, policy, identity, error) < 0)
+        return -1;
+    protect_repositories(table);
+    FOR_EACH_RULE(rule, policy, KEY_HIDE)
+        if (protect_hide(table, rule, folders_absolute(table->folders, rule->value.text), error) <
+            0)
+            return -1;
+    return 0;
+}
+
+int mounts_plan(struct mount_table *table, const struct policy *policy,
+                const struct identity *identity, struct error *error)
+{
+    const int result = add_everything(table, policy, identity, error);
+    if (table->count)
+        table_finish(table);
+    return result;
+}
+
+bool mounts_have_overlay(const struct mount_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (table->items[i]->kind == STEP_OVERLAY)
+            return true;
+    return false;
+}

@@ -1,0 +1,10 @@
+/* The mount plan: from a policy to the finished list of steps that make the jail's file tree. */
+#pragma once
+
+#include "lib/jail/identity.h"
+#include "lib/jail/mount_table.h"
+
+/* `table->folders` must be set. */
+int mounts_plan(struct mount_table *table, const struct policy *policy,
+                const struct identity *identity, struct error *error);
+bool mounts_have_overlay(const struct mount_table *table);
