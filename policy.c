@@ -14,6 +14,8 @@ const struct key keys[KEY_COUNT] = {
 
     [KEY_WORKSPACE] = {"filesystem", "workspace", 0, SINGLE, value_keyword,
         "overlay|write|read|none", "overlay", "how the working folder appears"},
+    [KEY_BROAD_WORKSPACE] = {"filesystem", "broad-workspace", 0, SINGLE, value_keyword,
+        "hide|show", "hide", "if that folder is /, home or the like"},
     [KEY_DIRECTORY] = {"filesystem", "directory", 'C', SINGLE, value_path, "PATH", NULL,
         "start there, not in the current folder"},
     [KEY_WORKSPACE_ROOT] = {"filesystem", "workspace-root", 0, SINGLE, value_keyword_or_path,

@@ -7,6 +7,7 @@ enum key_id {
     KEY_EXTENDS,
     KEY_DESCRIPTION,
     KEY_WORKSPACE,
+    KEY_BROAD_WORKSPACE,
     KEY_DIRECTORY,
     KEY_WORKSPACE_ROOT,
     KEY_RO,
@@ -36,6 +37,10 @@ enum workspace_mode {
     WORKSPACE_WRITE,
     WORKSPACE_READ,
     WORKSPACE_NONE
+};
+enum broad_workspace {
+    BROAD_HIDE,
+    BROAD_SHOW
 };
 enum workspace_root {
     WORKSPACE_ROOT_HERE,

@@ -37,7 +37,9 @@ void *arena_alloc(struct arena *arena, size_t size)
         const size_t usual =
             block ? smaller(2 * block->size, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
         const size_t block_size = larger(size, usual);
-        block = must_realloc(NULL, sizeof *block + block_size);
+        block = malloc(sizeof *block + block_size);
+        if (!block)
+            out_of_memory();
         *block = (struct arena_block){.older = arena->newest, .size = block_size};
         arena->newest = block;
     }

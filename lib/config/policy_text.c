@@ -33,7 +33,8 @@ static void print_key(struct buffer *out, const struct policy *policy, enum key_
 
 static bool order_matters(enum key_id key)
 {
-    return key == KEY_WORKSPACE || (key >= KEY_RO && key <= KEY_TMPFS);
+    return key == KEY_WORKSPACE || key == KEY_BROAD_WORKSPACE ||
+           (key >= KEY_RO && key <= KEY_TMPFS);
 }
 
 void print_policy(struct buffer *out, const struct policy *policy)

@@ -5,6 +5,7 @@
 #include "lib/config/ini_reader.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 enum {
     DEEPEST_EXTENDS = 16,
@@ -54,9 +55,9 @@ static int read_embedded(struct arena *arena, const char *name, struct profile *
                          struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(embedded); i++) {
-        if (!same(embedded[i].name, name))
+        if (strcasecmp(embedded[i].name, name) != 0)
             continue;
-        profile->file = profile->identity = arena_printf(arena, "%s (built in)", name);
+        profile->file = profile->identity = arena_printf(arena, "%s (built in)", embedded[i].name);
         profile->is_embedded = true;
         return read_settings(arena, profile->file, embedded[i].text, strlen(embedded[i].text),
                              &profile->settings, error);

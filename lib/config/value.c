@@ -194,7 +194,17 @@ int value_mount(const struct value_source *source, struct value *value, struct e
         if (value->dest[0] != '/')
             return fail(error, "the destination %s is relative; start it with /", value->dest);
     }
-    return parse_path(source, source->in_profile ? trim(path) : path, &value->text, error);
+    if (parse_path(source, source->in_profile ? trim(path) : path, &value->text, error) < 0)
+        return -1;
+    /* Quotes around both sides make one odd path, which is rarely what was meant. */
+    const char *inner = colon || path[0] != '"' ? NULL : strstr(value->text, ":/");
+    if (inner && access(value->text, F_OK) < 0 &&
+        access(arena_copy(source->arena, value->text, (size_t)(inner - value->text)), F_OK) == 0)
+        return fail(error,
+                    "the quotes make %s one path, which does not exist; quote each side, "
+                    "as in \"PATH\":\"/DEST\"",
+                    path);
+    return 0;
 }
 
 int value_keyword_or_path(const struct value_source *source, struct value *value,

@@ -116,6 +116,13 @@ static int find_working(struct folders *folders, const struct policy *policy, st
     return 0;
 }
 
+/* Giving `workspace` asks for the folder, whatever it is, unless a later rule takes that back. */
+static bool shows_broad_folder(const struct policy *policy)
+{
+    const struct rule *broad = policy->last[KEY_BROAD_WORKSPACE];
+    return policy->last[KEY_WORKSPACE]->order > broad->order || broad->value.number == BROAD_SHOW;
+}
+
 int folders_find(struct folders *folders, const struct policy *policy, struct error *error)
 {
     if (find_working(folders, policy, error) < 0)
@@ -135,7 +142,7 @@ int folders_find(struct folders *folders, const struct policy *policy, struct er
     const bool broad = is_too_broad(folders->arena, folders->working);
     if (!broad)
         LIST_ADD(folders->arena, &folders->untrusted, folders->working);
-    if (broad && !policy->given[KEY_WORKSPACE]) {
+    if (broad && !shows_broad_folder(policy)) {
         folders->withheld = folders->working;
         folders->working = folders->directory = NULL;
     } else if (!wanted && !policy->given[KEY_DIRECTORY]) {

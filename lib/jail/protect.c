@@ -70,14 +70,16 @@ static void hide_in_jail(struct mount_table *table, const struct rule *rule, con
     const struct step *own = table_find(table, dest);
     const char *source = table_host_path(table, dest);
     struct stat status = {.st_mode = own && own->is_file ? S_IFREG : S_IFDIR};
-    /* What can't be looked at may still exist; masking it then fails, and nothing runs. */
-    const bool exists =
-        own || (source && (lstat(source, &status) == 0 ||
-                           (errno != ENOENT && errno != ENOTDIR && errno != EACCES)));
+    const int cause = own ? 0 : !source ? ENOENT : lstat(source, &status) < 0 ? errno : 0;
+    /* A folder that we can't search is hidden whole: its owner could open it up from inside. */
+    if (cause == EACCES) {
+        hide_in_jail(table, rule, path_parent(table->folders->arena, dest));
+        return;
+    }
     for (size_t i = 1; i < table->count; i++)
         if (!table->items[i]->dropped && path_below(dest, table->items[i]->dest))
             table_drop(table, table->items[i]);
-    if (!exists)
+    if (cause == ENOENT || cause == ENOTDIR)
         return;
     table_put(table, (struct step){.kind = STEP_MASK,
                                    .dest = dest,
@@ -110,6 +112,12 @@ int protect_hide(struct mount_table *table, const struct rule *rule, const char 
         return fail_at(rule, error);
     if (same(in_jail, "/")) {
         error_set(error, "%s is the whole jail; hide something smaller", path);
+        return fail_at(rule, error);
+    }
+    if ((strpbrk(rule->value.text, "*?") || strstr(rule->value.text, ", ")) &&
+        access(on_host, F_OK) < 0) {
+        error_set(error, "%s is taken as one name, and hides nothing; give each path its own rule",
+                  rule->value.text);
         return fail_at(rule, error);
     }
     const char *shown = table_host_path(table, in_jail);

@@ -94,7 +94,8 @@ static void describe_exec_failure(const char *name, const char *program, struct 
         error_set(&failure->error, "%s: its interpreter is not in the jail; show it with --ro",
                   name);
     else if (cause == ENOSYS)
-        error_set(&failure->error, "%s: can't run it, as execve is not allowed; allow it", name);
+        error_set(&failure->error,
+                  "%s: can't run it, as execve is not allowed; add --allow-syscall execve", name);
     else
         error_set_errno(&failure->error, "%s: can't run it", name);
 }
