@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # The three ways to call spacerun, and what bad usage gives.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Finding profiles, extending them, and the order in which rules merge.
 
 use strict;

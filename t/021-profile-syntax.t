@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Every profile is read as its author meant it, or refused with a file and a line.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # --check prints the merged policy as a profile that loads back to the same policy.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # What a command sees with no flags: an empty root, built up.
 
 use strict;

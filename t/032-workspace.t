@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # How the working folder is chosen, and the modes other than overlay.
 
 use strict;
@@ -52,6 +51,8 @@ subtest 'a folder that holds too much is not exposed unasked' => sub {
     prints spacerun({ cwd => $HOME }, '--workspace', $_, qw(cat secret)), "canary\n",
         "--workspace $_ exposes it"
         for qw(overlay read write);
+    fails spacerun({ cwd => $HOME }, qw(-p strict cat), $secret), qr/No such file/,
+        'a built-in profile does not';
 
     write_file "$HOME/project/file", "content\n";
     prints spacerun({ cwd => "$HOME/project" }, '-c', 'cat file; ls ~'), "content\nproject\n",

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # The ro, rw, overlay and tmpfs keys.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # The hide key.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # The root key: a folder in place of the host's system folders.
 
 use strict;

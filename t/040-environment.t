@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Only listed variables enter the jail.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Who the command is, and that it holds no privilege.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Exit codes, and the verdict that tells them apart.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # --report writes one JSON object, however the run ended.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Signals sent to spacerun reach the command, once.
 
 use strict;

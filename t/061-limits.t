@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # timeout, open-files and file-size.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Nothing outlives spacerun, however it ends.
 
 use strict;

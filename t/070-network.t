@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # network = none and host, against servers of this test's own on loopback.
 
 use strict;

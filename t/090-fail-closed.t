@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Each system call of set-up is made to fail in turn. The command never runs in a weaker jail.
 
 use strict;
@@ -18,18 +17,21 @@ my @ESSENTIAL = qw(pivot_root move_mount mount_setattr capset seccomp setsid set
 # These may have a fallback, or only be probing. Then the jail must come out the same.
 my @OTHERS = qw(clone clone3 unshare mount umount2 fsopen fsconfig fsmount open_tree chdir fchdir
     openat openat2 mkdirat mknodat symlinkat write prctl prlimit64 setgroups close_range dup2 dup3
-    socket socketpair ioctl pipe2 signalfd4 timerfd_create timerfd_settime pidfd_open);
+    socket socketpair ioctl pipe2 signalfd4 timerfd_create timerfd_settime pidfd_open memfd_create
+    setpgid capget fchownat fgetxattr fsetxattr fcntl readlinkat newfstatat rt_sigprocmask);
 
 write_file "$OUTSIDE/$_/file", "$_\n"     for qw(ro rw);
 write_file $_,                 "canary\n" for qw(.env input);
 my @flags = ('--ro', "$OUTSIDE/ro", '--rw', "$OUTSIDE/rw",
     qw(--hide .env --tmpfs /scratch -t 1h --open-files 64 --file-size 1M));
-my $caller = { before => sub { place_fd 0, 'input'; place_fd 7, 'input' } };
+my $caller = {
+    env    => { LANG => 'C' },
+    before => sub { place_fd 0, 'input'; place_fd 7, 'input' },
+};
 
 # One program that shows the jail's protections. Descriptor 7 must be closed, and .env empty.
 my @command = (qw(/bin/cat .env /proc/sys/kernel/hostname),
     map {"/proc/self/$_"} qw(status limits uid_map gid_map mountinfo fdinfo/7 ../1/environ));
-my $EXEC = qr{^\d+ +execve\("/bin/cat"}m;
 
 sub protections {
     my ($out) = @_;
@@ -42,7 +44,9 @@ sub protections {
 
 sub traced {
     my $run = run($caller, qw(strace -f -qq -o), "$SCRATCH/trace", @_, $SPACERUN, @flags, @command);
-    @$run{qw(set_up after_exec)} = split $EXEC, read_file("$SCRATCH/trace"), 2;
+
+    # The first execve starts spacerun, and the second the command.
+    (undef, @$run{qw(set_up after_exec)}) = split /^\d+ +execve\(/m, read_file("$SCRATCH/trace"), 3;
     return $run;
 }
 
@@ -70,6 +74,7 @@ for my $call (grep { $turns{$_} } @ESSENTIAL, @OTHERS) {
     my ($refusals, @wrong) = (0);
     for my $turn (1 .. $turns{$call}) {
         my $run = traced('-e', "trace=$call,execve", '-e', "inject=$call:error=EIO:when=$turn");
+        my ($fault) = $run->{set_up} =~ /^(.*INJECTED.*)/m;
         my $held;
         if (!defined $run->{after_exec}) {
             $refusals++;
@@ -83,7 +88,6 @@ for my $call (grep { $turns{$_} } @ESSENTIAL, @OTHERS) {
             $held = !$essential
                 && (protections($run->{out}) eq $expected || $run->{after_exec} =~ /INJECTED/);
         }
-        my ($fault) = $run->{set_up} =~ /^(.*INJECTED.*)/m;
         push @wrong, "turn $turn, status $run->{status}: " . ($fault // '') . "\n$run->{err}"
             unless $held;
     }

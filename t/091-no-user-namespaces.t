@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # A host that forbids user namespaces gets an explanation, never a weaker jail.
 
 use strict;

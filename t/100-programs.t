@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # Ordinary programs work with no flags.
 
 use strict;

@@ -1,4 +1,3 @@
-#!/usr/bin/perl
 # spacerun builds a copy of itself.
 
 use strict;

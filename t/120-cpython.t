@@ -1,5 +1,4 @@
-#!/usr/bin/perl
-# Parity on a suite that we did not write: CPython's tests end the same inside as outside.
+# Parity on a suite that we did not write: CPython's tests, inside and outside.
 
 use strict;
 use warnings;
@@ -15,6 +14,23 @@ need "$library/test/test_tempfile.py";
 
 my @MODULES = qw(test_tempfile test_shutil test_fcntl test_mmap test_select test_pty test_glob
     test_subprocess test_threading);
+
+# Root has no capabilities in the jail, on purpose. So there it can't set the trusted.*
+# attribute that some cases probe for, and others run because file modes now bind it.
+my %ROOT_INSIDE = (
+    (map { $_ => 'skipped' } qw(test_copy2_xattr test_copyxattr test_copyxattr_symlinks)),
+    (map { $_ => 'passed' } qw(test_read_only_directory test_on_error test_non_matching_mode)),
+);
+
+# A user's jail maps only that user's ids, so a switch to another id is refused with
+# EINVAL. These cases accept only EPERM.
+my %USER_INSIDE = map { $_ => 'failed' } qw(test_user test_group);
+
+sub is_deliberate {
+    my ($case, $inside) = @_;
+    my $deliberate = is_root ? \%ROOT_INSIDE : \%USER_INSIDE;
+    return $inside eq ($deliberate->{ $case =~ s/.*\.//r } // '');
+}
 
 # Prints "RESULT outcome id" for each case, on a line of its own.
 my $runner = write_file "$OUTSIDE/runner/outcomes.py", <<'PYTHON';
@@ -59,8 +75,9 @@ for my $module (@MODULES) {
 
     my %cases       = (%$inside, %$outside);
     my @differences = map {"$_: $outside->{$_} outside, $inside->{$_} inside"}
+        grep { !is_deliberate($_, $inside->{$_}) }
         grep { ($inside->{$_} //= 'absent') ne ($outside->{$_} //= 'absent') } sort keys %cases;
-    ok !@differences, "$module: every case ends the same inside"
+    ok !@differences, "$module: the same inside, but for the cases named above"
         or diag join "\n", @differences, $jailed->{err};
 }
 
