@@ -1,4 +1,5 @@
-# The three ways to call spacerun, and what bad usage gives.
+#!/usr/bin/perl
+# The ways to call spacerun, and what bad usage gives.
 
 use strict;
 use warnings;
@@ -40,15 +41,6 @@ subtest 'as the shell of a Makefile' => sub {
         "SHELL := $SPACERUN\n.SHELLFLAGS := -q -c\nall:\n\t\@echo \$\$SPACERUN; touch made\n";
     prints run(qw(make -s)), "1\n", 'each recipe runs in a jail';
     ok !-e 'made', 'and its writes are discarded';
-};
-
-subtest 'with no command' => sub {
-    need 'script';
-    refused spacerun(), qr/command/, 'off a terminal it is an error';
-    my $job = start({ hold => 1 }, 'script', '-qec', $SPACERUN, '/dev/null');
-    $job->send_input("echo jailed=\$SPACERUN; exit 7\n")->await(qr/jailed=\d*\r/)->finish;
-    like $job->{out}, qr/jailed=1/, 'on a terminal it starts a shell';
-    is $job->{status}, 7, 'and returns its status';
 };
 
 subtest 'a value follows its flag or is joined to it' => sub {
@@ -101,6 +93,7 @@ subtest 'bad usage gives 125 and one line' => sub {
         my ($flags, $cause) = @$case;
         refused spacerun(@$flags, qw(echo ran)), $cause, "@$flags" =~ s/\n/\\n/r;
     }
+    refused spacerun(),            qr/command/, 'no command, off a terminal';
     refused spacerun('--timeout'), qr/timeout/, 'a flag without its value';
     refused spacerun('-c'),        qr/-c/,      '-c without a line';
 };

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Finding profiles, extending them, and the order in which rules merge.
 
 use strict;
@@ -111,6 +112,7 @@ subtest 'paths in a profile' => sub {
     write_file '${TOP}/f', "literal\n";
     prints $mounting->('"${TOP}":/data', TOP => $OUTSIDE), "literal\n", 'quotes stop expansion';
     prints $mounting->(qq{"$OUTSIDE/a:/b":"/data"}), "colon\n", 'either side can be quoted';
+    refused $mounting->(qq{"$OUTSIDE/variable:/data"}), qr/paths\.ini:2: /, 'but not both as one';
     prints spacerun({ env => { TOP => $OUTSIDE } }, qw(--ro ${TOP}:/data cat /data/f)),
         "literal\n", 'a flag does not expand ${NAME}';
     prints spacerun(qw(--ro ~/tilde:/data cat /data/f)), "tilde\n", 'but does expand ~';

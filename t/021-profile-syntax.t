@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Every profile is read as its author meant it, or refused with a file and a line.
 
 use strict;

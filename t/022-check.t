@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # --check prints the merged policy as a profile that loads back to the same policy.
 
 use strict;
@@ -36,6 +37,7 @@ subtest 'round trips' => sub {
     round_trips 'every key', qw(-w -C sub --workspace-root git), '--ro', "$OUTSIDE:/data",
         qw(--ro -/no/such --rw ~ --overlay /opt --tmpfs /scratch --hide .env --root / -e A=1),
         qw(--hostname box --keep-fd 7 --shell /bin/bash -t 1.5m --file-size 1500 --open-files 64),
+        qw(--broad-workspace hide),
         qw(--network host --syscalls strict --allow-syscall socket --deny-syscall uname),
         '--user', join ':', $>, $) + 0;
 };

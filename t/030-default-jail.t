@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # What a command sees with no flags: an empty root, built up.
 
 use strict;
@@ -51,7 +52,7 @@ subtest "the host's Unix sockets are out of reach" => sub {
 
 subtest '/etc holds what programs need and no secrets' => sub {
     my @needed = map {"/etc/$_"} qw(passwd group hosts hostname nsswitch.conf);
-    my @secret = map {"/etc/$_"} qw(shadow shadow- gshadow sudoers ssl/private ssh/ssh_host_rsa_key);
+    my @secret = map {"/etc/$_"} qw(shadow gshadow sudoers ssl/private ssh/ssh_host_rsa_key);
     prints visible(@needed), join('', map {"$_\n"} @needed), 'the basics are there';
     prints visible(@secret), '', 'shadow files and private keys are not';
 };

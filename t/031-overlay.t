@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The working folder is on a throwaway overlay: writes succeed, and are discarded.
 
 use strict;

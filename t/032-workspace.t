@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # How the working folder is chosen, and the modes other than overlay.
 
 use strict;
@@ -53,6 +54,10 @@ subtest 'a folder that holds too much is not exposed unasked' => sub {
         for qw(overlay read write);
     fails spacerun({ cwd => $HOME }, qw(-p strict cat), $secret), qr/No such file/,
         'a built-in profile does not';
+    prints spacerun({ cwd => $HOME }, qw(-p strict --broad-workspace show cat secret)), "canary\n",
+        'unless broad-workspace = show follows it';
+    fails spacerun({ cwd => $HOME }, qw(-w --broad-workspace hide cat), $secret), qr/No such file/,
+        'and hide takes back what -w implied';
 
     write_file "$HOME/project/file", "content\n";
     prints spacerun({ cwd => "$HOME/project" }, '-c', 'cat file; ls ~'), "content\nproject\n",

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The ro, rw, overlay and tmpfs keys.
 
 use strict;
@@ -82,7 +83,7 @@ subtest 'a mount point leaves no stub on the host' => sub {
         my $dest = "$folder/new/dest";
         return spacerun(@flags, '--ro', "$OUTSIDE/extra:$dest", 'cat', "$dest/file");
     };
-    refused $under->($WORK, '-w'),          qr{\Q$WORK\E/new}, 'a missing DEST under -w is an error';
+    refused $under->($WORK, '-w'),          qr{\Q$WORK\E/new}, 'a missing DEST fails under -w';
     refused $under->($data, '--rw', $data), qr{\Q$data\E/new}, 'and under rw';
     refused spacerun(qw(-w --tmpfs new true)), qr/new/, 'for tmpfs too';
     prints $under->($data, '--ro', $data), "extra\n", 'under ro it works';

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The hide key.
 
 use strict;
@@ -23,12 +24,16 @@ for my $mode (qw(overlay write read)) {
         is $run->{err}, '', 'and counts as no change';
         fails spacerun(@flags, @hide, '-c', $_), qr/Read-only|busy|denied/, "$_ fails"
             for 'echo x > .env', 'touch keys/new', 'rm .env', 'mv keys moved';
-        prints spacerun(@flags, qw(--hide missing --hide ~/.aws --hide no/such/path ls -A . ), $HOME),
+        prints spacerun(@flags, qw(--hide missing --hide ~/.aws --hide no/such ls -A .), $HOME),
             ".:\n.env\nconfig\nkeys\npublic\n\n$HOME:\n",
             'hiding a missing path is no error and creates nothing';
         is_deeply snapshot($WORK), $before, 'the host is as it was';
     };
 }
+
+subtest 'a pattern or a list would hide nothing, so it is refused' => sub {
+    refused spacerun('--hide', $_, qw(cat .env)), qr/\Q$_\E/, $_ for '*.env', '.en?', '.env, keys';
+};
 
 subtest 'hide always wins' => sub {
     prints spacerun(qw(--hide keys --ro keys ls -A keys)), '', 'over a later rule';

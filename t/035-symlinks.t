@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # A symlink that an earlier run could have left never redirects a later one.
 
 use strict;

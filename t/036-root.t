@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The root key: a folder in place of the host's system folders.
 
 use strict;
@@ -27,7 +28,7 @@ sub in_image {
     return spacerun('--root', $image, @_, '-c', $script);
 }
 
-prints in_image('read line < /etc/os-release; echo $line'), "test image\n", 'its files are the root';
+prints in_image('read line < /etc/os-release; echo $line'), "test image\n", 'the image is the root';
 succeeds spacerun('-c', 'test -e /usr/bin/perl'), "the host's /usr is usually there";
 succeeds in_image('test ! -e /usr/bin/perl'),     'and now is gone';
 is spacerun('--root', $image, 'perl')->{status}, 127, 'commands are looked up in the image';

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Only listed variables enter the jail.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Who the command is, and that it holds no privilege.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Only the standard streams and keep-fd enter, and they give no more than they say.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The command can use the caller's terminal, but can't control it or type into it.
 
 use strict;

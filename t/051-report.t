@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # --report writes one JSON object, however the run ended.
 
 use strict;

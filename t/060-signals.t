@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Signals sent to spacerun reach the command, once.
 
 use strict;

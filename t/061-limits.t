@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # timeout, open-files and file-size.
 
 use strict;

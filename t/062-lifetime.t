@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Nothing outlives spacerun, however it ends.
 
 use strict;

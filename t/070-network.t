@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # network = none and host, against servers of this test's own on loopback.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # The syscall allow-list. Probes carry arguments that do nothing if they get through.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Each system call of set-up is made to fail in turn. The command never runs in a weaker jail.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # A host that forbids user namespaces gets an explanation, never a weaker jail.
 
 use strict;

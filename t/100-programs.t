@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Ordinary programs work with no flags.
 
 use strict;

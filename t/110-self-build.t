@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # spacerun builds a copy of itself.
 
 use strict;

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Parity on a suite that we did not write: CPython's tests, inside and outside.
 
 use strict;
