@@ -37,7 +37,7 @@ static int find_source(const struct folders *folders, const char *path, struct s
     if (!step->source)
         return -1;
     if (stat(step->source, &status) < 0) {
-        if (step->rule->value.optional && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        if (step->rule->value.optional && path_is_absent())
             return 1;
         error_set_errno(error, "can't use %s", path);
         return fail_with_fix(error, "; correct the path, or put - before it if it may be missing");
@@ -201,9 +201,8 @@ static int add_everything(struct mount_table *table, const struct policy *policy
                 return fail_at(rule, error);
             }
     if (sysroot_add(table, policy, identity, error) < 0 ||
-        add_rules(table, policy, identity, error) < 0)
+        add_rules(table, policy, identity, error) < 0 || protect_repositories(table, error) < 0)
         return -1;
-    protect_repositories(table);
     FOR_EACH_RULE(rule, policy, KEY_HIDE)
         if (protect_hide(table, rule, folders_absolute(table->folders, rule->value.text), error) <
             0)

@@ -13,6 +13,12 @@ size_t path_depth(const char *clean);
 /* The rest of `path` below `top`: "" if they are equal, NULL if it lies elsewhere. */
 const char *path_below(const char *top, const char *path);
 
+/* Whether errno says that a path is not there for us. Any other failure proves nothing. */
+static inline bool path_is_absent(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP;
+}
+
 /* The target of a symlink, or NULL. */
 const char *read_link(struct arena *arena, int folder, const char *path);
 

@@ -10,6 +10,8 @@ int folders_read_link(const void *context, const char *path, const char **target
 {
     const struct folders *folders = context;
     *target = read_link(folders->arena, AT_FDCWD, path);
+    if (!*target && errno != EINVAL && !path_is_absent())
+        return fail_errno(error, "can't look at %s", path);
     for (size_t i = 0; *target && i < folders->untrusted.count; i++) {
         const char *below = path_below(folders->untrusted.items[i], path);
         if (below && below[0])
@@ -47,9 +49,10 @@ static bool is_too_broad(struct arena *arena, const char *folder)
         return true;
     struct error unused;
     const char *home = getenv("HOME");
-    home = home && home[0] == '/' ? resolve_any(arena, home, &unused) : NULL;
-    if (home)
-        return path_below(folder, home) != NULL;
+    if (home && home[0] == '/') {
+        home = resolve_any(arena, home, &unused);
+        return !home || path_below(folder, home);
+    }
     /* With no $HOME to go by, the usual places stand in for it. */
     return same(folder, "/root") || same(path_parent(arena, folder), "/home");
 }

@@ -3,11 +3,10 @@
 #include "lib/jail/build_root.h"
 #include "lib/jail/host_advice.h"
 #include "lib/jail/init.h"
+#include "lib/jail/side_namespaces.h"
 
-#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -24,16 +23,6 @@ static int close_foreign_descriptors(const struct plan *plan, int channel, struc
         LIST_ADD(plan->arena, &keep, plan->streams[i].jail_end);
     if (close_all_except(keep.items, keep.count) < 0)
         return fail_errno(error, "can't close the caller's descriptors");
-    return 0;
-}
-
-static int raise_loopback(struct error *error)
-{
-    const struct ifreq request = {.ifr_name = "lo",
-                                  .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    AUTO_CLOSE const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
-        return fail_errno(error, "can't bring up the jail's loopback");
     return 0;
 }
 
@@ -68,18 +57,19 @@ static int announce(const struct plan *plan, int channel, const struct root_hand
     return 0;
 }
 
-static int set_up(const struct plan *plan, int channel, struct error *error)
+static int set_up(const struct plan *plan, int channel, struct side_namespaces *side,
+                  struct error *error)
 {
     struct root_handles handles;
     if (close_foreign_descriptors(plan, channel, error) < 0 ||
-        take_identity(plan, channel, error) < 0)
+        take_identity(plan, channel, error) < 0 ||
+        side_namespaces_start(side, plan->own_network, error) < 0)
         return -1;
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
         return fail_errno(error, "can't set the host name");
-    if ((plan->own_network && raise_loopback(error) < 0) ||
-        streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
-        build_root(&plan->mounts, &handles, error) < 0 || identity_drop_privileges(error) < 0 ||
-        streams_install(plan->streams, error) < 0)
+    if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
+        build_root(&plan->mounts, &handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
+        identity_drop_privileges(error) < 0 || streams_install(plan->streams, error) < 0)
         return -1;
     if (chdir(plan->directory) < 0) {
         error_set_errno(error, "can't start in %s inside the jail", plan->directory);
@@ -91,7 +81,8 @@ static int set_up(const struct plan *plan, int channel, struct error *error)
 _Noreturn static void be_pid_1(const struct plan *plan, int channel)
 {
     struct event ending = {.kind = EVENT_SETUP_FAILED};
-    if (set_up(plan, channel, &ending.error) == 0)
+    struct side_namespaces side; /* here, as its maker may outlive a set-up that fails */
+    if (set_up(plan, channel, &side, &ending.error) == 0)
         init_run(plan, channel, &ending);
     /* Leaving last gives the slow teardown of the mounts to us, for whom nobody waits. */
     if (packet_send(channel, &ending, sizeof ending, NULL, 0) == 0 && ending.kind == EVENT_ENDED)
@@ -108,8 +99,8 @@ int jail_start(const struct plan *plan, struct jail *jail, struct error *error)
     AUTO_CLOSE const int inner_end = ends[1];
     jail->channel = ends[0];
 
-    const uint64_t flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC |
-                           CLONE_NEWUTS | CLONE_NEWCGROUP | (plan->own_network ? CLONE_NEWNET : 0);
+    const uint64_t flags =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWCGROUP;
     /* These three arguments come in the same order on x86-64 and arm64. */
     const pid_t pid =
         (pid_t)syscall(SYS_clone, flags | CLONE_PIDFD | SIGCHLD, NULL, &jail->pidfd, 0, 0);

@@ -115,11 +115,15 @@ int table_unfold(struct mount_table *table, struct step model, struct error *err
         struct step entry = model;
         struct stat status;
         entry.dest = path_join(arena, model.dest, names.items[i]);
-        if (table_find(table, entry.dest) ||
-            fstatat(folder, names.items[i], &status, AT_SYMLINK_NOFOLLOW) < 0)
+        const char *target = NULL;
+        if (table_find(table, entry.dest))
             continue;
-        const char *target =
-            S_ISLNK(status.st_mode) ? read_link(arena, folder, names.items[i]) : NULL;
+        if (fstatat(folder, names.items[i], &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            (S_ISLNK(status.st_mode) && !(target = read_link(arena, folder, names.items[i])))) {
+            if (path_is_absent())
+                continue;
+            return fail_errno(error, "can't look at %s in %s", names.items[i], model.source);
+        }
         entry.kind = target ? STEP_LINK : STEP_BIND;
         entry.source = target ? target : path_join(arena, model.source, names.items[i]);
         entry.is_file = !S_ISDIR(status.st_mode);

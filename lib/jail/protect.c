@@ -19,50 +19,54 @@ static void pin_parents(struct mount_table *table, const char *dest)
 }
 
 /* Mounts over a symlink itself, if `dest` is one. A rule of the user's for `dest` stands. */
-static void make_read_only(struct mount_table *table, const char *dest)
+static int make_read_only(struct mount_table *table, const char *dest, struct error *error)
 {
     const struct step *cover = table_cover(table, dest);
     const char *source = table_host_path(table, dest);
     struct stat status;
-    if (cover->kind != STEP_BIND || !cover->writable || same(cover->dest, dest) ||
-        lstat(source, &status) < 0)
-        return;
+    if (cover->kind != STEP_BIND || !cover->writable || same(cover->dest, dest))
+        return 0;
+    if (lstat(source, &status) < 0)
+        return path_is_absent() ? 0 : fail_errno(error, "can't look at %s", source);
     table_put(table, (struct step){.kind = STEP_BIND,
                                    .dest = dest,
                                    .source = source,
                                    .is_file = !S_ISDIR(status.st_mode)});
     pin_parents(table, dest);
+    return 0;
 }
 
-static void protect_repository(struct mount_table *table, const struct step *step)
+static int protect_repository(struct mount_table *table, const struct step *step,
+                              struct error *error)
 {
     static const char *const parts[] = {"hooks", "config"};
     struct arena *arena = table->folders->arena;
-    struct error unused;
     struct stat status;
     if (lstat(path_join(arena, step->source, ".git"), &status) < 0)
-        return;
-    const char *git = path_join(arena, step->dest, ".git");
-    if (!S_ISDIR(status.st_mode)) {
-        make_read_only(table, git);
-        git = table_resolve(table, path_join(arena, git, "."), false, &unused);
-    }
-    for (size_t i = 0; git && i < COUNT_OF(parts); i++) {
+        return path_is_absent() ? 0 : fail_errno(error, "can't look for .git in %s", step->source);
+    const char *named = path_join(arena, step->dest, ".git");
+    const char *git = table_resolve(table, named, false, error);
+    if (!git || (!S_ISDIR(status.st_mode) && make_read_only(table, named, error) < 0))
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const char *part = path_join(arena, git, parts[i]);
-        const char *target = table_resolve(table, part, false, &unused);
-        make_read_only(table, part);
-        if (target)
-            make_read_only(table, target);
+        const char *target = table_resolve(table, part, false, error);
+        if (!target || make_read_only(table, part, error) < 0 ||
+            make_read_only(table, target, error) < 0)
+            return -1;
     }
+    return 0;
 }
 
-void protect_repositories(struct mount_table *table)
+int protect_repositories(struct mount_table *table, struct error *error)
 {
     for (size_t i = 0, count = table->count; i < count; i++) {
         const struct step *step = table->items[i];
-        if (!step->dropped && step->kind == STEP_BIND && step->writable && !step->is_file)
-            protect_repository(table, step);
+        if (!step->dropped && step->kind == STEP_BIND && step->writable && !step->is_file &&
+            protect_repository(table, step, error) < 0)
+            return -1;
     }
+    return 0;
 }
 
 static void hide_in_jail(struct mount_table *table, const struct rule *rule, const char *dest)

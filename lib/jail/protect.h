@@ -4,6 +4,6 @@
 #include "lib/jail/mount_table.h"
 
 /* Keeps the hooks and config of each write-through repository read-only and in place. */
-void protect_repositories(struct mount_table *table);
+int protect_repositories(struct mount_table *table, struct error *error);
 int protect_hide(struct mount_table *table, const struct rule *rule, const char *path,
                  struct error *error);

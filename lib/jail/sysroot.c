@@ -44,7 +44,7 @@ static const char *const etc_parts[] = {
 /* Runtimes whose folders in /etc carry a version. */
 static const char *const etc_patterns[] = {"java", "java-*", "python3.*", "fpc*.cfg"};
 
-static const char *const name_service_files[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/gai.conf"};
+static const char *const name_service_files[] = {"/etc/resolv.conf", "/etc/gai.conf"};
 
 static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
                                       "/dev/random", "/dev/urandom", "/dev/tty"};
@@ -65,49 +65,63 @@ static void furnish(struct mount_table *table, enum step_kind kind, const char *
 }
 
 /* A symlink into /usr stays a symlink; any other brings its target with it. */
-static void show_if_present(struct mount_table *table, const char *path)
+static int show_if_present(struct mount_table *table, const char *path, struct error *error)
 {
     struct arena *arena = table->folders->arena;
     struct stat status;
-    struct error unused;
     const char *source = path;
-    if (lstat(path, &status) < 0)
-        return;
-    const char *target = S_ISLNK(status.st_mode) ? read_link(arena, AT_FDCWD, path) : NULL;
+    const char *target = NULL;
+    if (lstat(path, &status) < 0 ||
+        (S_ISLNK(status.st_mode) && !(target = read_link(arena, AT_FDCWD, path))))
+        return path_is_absent() ? 0 : fail_errno(error, "can't look at %s", path);
     if (target &&
         path_below("/usr", path_clean(arena, path_join(arena, path_parent(arena, path), target)))) {
         furnish(table, STEP_LINK, path, target, true);
-        return;
+        return 0;
     }
     if (target || path_depth(path) > 2) {
-        source = resolve_any(arena, path, &unused);
-        if (!source || stat(source, &status) < 0)
-            return;
+        source = resolve_any(arena, path, error);
+        if (!source)
+            return -1;
+        if (stat(source, &status) < 0)
+            return path_is_absent() ? 0 : fail_errno(error, "can't look at %s", path);
     }
     furnish(table, STEP_BIND, path, source, !S_ISDIR(status.st_mode));
+    return 0;
 }
 
-static void show_each(struct mount_table *table, const char *const *paths, size_t count)
+static int show_each(struct mount_table *table, const char *const *paths, size_t count,
+                     struct error *error)
 {
     for (size_t i = 0; i < count; i++)
-        show_if_present(table, paths[i]);
+        if (show_if_present(table, paths[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+static bool is_wanted_in_etc(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(etc_patterns); i++)
+        if (name[0] == etc_patterns[i][0] && fnmatch(etc_patterns[i], name, 0) == 0)
+            return true;
+    return false;
 }
 
 static int add_host_system(struct mount_table *table, struct error *error)
 {
     struct arena *arena = table->folders->arena;
-    show_each(table, system_folders, COUNT_OF(system_folders));
-    show_each(table, etc_parts, COUNT_OF(etc_parts));
+    if (show_each(table, system_folders, COUNT_OF(system_folders), error) < 0 ||
+        show_each(table, etc_parts, COUNT_OF(etc_parts), error) < 0)
+        return -1;
 
     struct strings names;
     AUTO_CLOSE const int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (etc < 0 || list_folder(arena, etc, &names) < 0)
         return fail_errno(error, "can't list /etc");
     for (size_t i = 0; i < names.count; i++)
-        for (size_t j = 0; j < COUNT_OF(etc_patterns); j++)
-            if (names.items[i][0] == etc_patterns[j][0] &&
-                fnmatch(etc_patterns[j], names.items[i], 0) == 0)
-                show_if_present(table, path_join(arena, "/etc", names.items[i]));
+        if (is_wanted_in_etc(names.items[i]) &&
+            show_if_present(table, path_join(arena, "/etc", names.items[i]), error) < 0)
+            return -1;
     return 0;
 }
 
@@ -157,7 +171,7 @@ static void add_accounts(struct mount_table *table, const struct identity *ident
     furnish(table, STEP_FILE, "/etc/group", groups, true);
 }
 
-static void add_names(struct mount_table *table, const struct policy *policy)
+static int add_names(struct mount_table *table, const struct policy *policy, struct error *error)
 {
     struct arena *arena = table->folders->arena;
     const char *name = policy_text(policy, KEY_HOSTNAME);
@@ -168,11 +182,13 @@ static void add_names(struct mount_table *table, const struct policy *policy)
             "passwd: files\ngroup: files\nhosts: files dns\n", true);
     if (policy_number(policy, KEY_NETWORK) == NETWORK_HOST) {
         AUTO_BUFFER struct buffer known = {0};
-        show_each(table, name_service_files, COUNT_OF(name_service_files));
+        if (show_each(table, name_service_files, COUNT_OF(name_service_files), error) < 0)
+            return -1;
         if (buffer_read_file(&known, AT_FDCWD, "/etc/hosts", 16 * MIB) == 0)
             hosts = arena_printf(arena, "%s\n127.0.1.1 %s\n", buffer_text(&known), name);
     }
     furnish(table, STEP_FILE, "/etc/hosts", hosts, true);
+    return 0;
 }
 
 static void add_dev(struct mount_table *table)
@@ -231,7 +247,8 @@ int sysroot_add(struct mount_table *table, const struct policy *policy,
         return -1;
     furnish(table, STEP_FRAME, "/etc", NULL, false);
     add_accounts(table, identity);
-    add_names(table, policy);
+    if (add_names(table, policy, error) < 0)
+        return -1;
     add_dev(table);
     table_put(table, (struct step){.kind = STEP_SCRATCH, .dest = "/tmp", .mode = 01777});
     return add_proc(table, identity, error);

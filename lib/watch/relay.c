@@ -151,5 +151,6 @@ void output_finish(struct output_relay *relay)
 {
     fd_replace(&relay->pipe, -1);
     free(relay->bytes);
-    *relay = (struct output_relay){.pipe = -1};
+    relay->bytes = NULL;
+    relay->start = relay->end = 0;
 }

@@ -1,0 +1,63 @@
+#include "lib/jail/side_namespaces.h"
+
+#include "lib/base/fd.h"
+
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+static const char *make(struct side_namespaces *side)
+{
+    static const struct ifreq loopback = {.ifr_name = "lo",
+                                          .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    if (unshare(CLONE_NEWIPC | (side->with_network ? CLONE_NEWNET : 0)) < 0 ||
+        (side->ipc = openat(side->proc, "self/ns/ipc", O_RDONLY | O_CLOEXEC)) < 0)
+        return "create the network and IPC namespaces";
+    if (!side->with_network)
+        return NULL;
+    side->network = openat(side->proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE const int fd =
+        side->network < 0 ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0 ? "bring up the jail's loopback" : NULL;
+}
+
+/* It shares pid 1's memory, errno included, so it makes system calls and nothing else. */
+static int be_maker(void *context)
+{
+    struct side_namespaces *side = context;
+    side->failed_step = make(side);
+    side->failure = errno;
+    return 0;
+}
+
+int side_namespaces_start(struct side_namespaces *side, bool with_network, struct error *error)
+{
+    side->with_network = with_network;
+    side->network = side->ipc = -1;
+    side->failed_step = "finish creating the network and IPC namespaces";
+    side->failure = ECANCELED;
+    side->proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (side->proc < 0)
+        return fail_errno(error, "can't open /proc");
+    side->maker =
+        clone(be_maker, side->stack + sizeof side->stack, CLONE_VM | CLONE_FILES | SIGCHLD, side);
+    return side->maker < 0 ? fail_errno(error, "can't start a process in the jail") : 0;
+}
+
+int side_namespaces_join(struct side_namespaces *side, struct error *error)
+{
+    if (waitpid(side->maker, NULL, 0) < 0)
+        return fail_errno(error, "can't wait for the network and IPC namespaces");
+    AUTO_CLOSE const int proc = side->proc;
+    AUTO_CLOSE const int network = side->network;
+    AUTO_CLOSE const int ipc = side->ipc;
+    errno = side->failure;
+    if (side->failed_step)
+        return fail_errno(error, "can't %s", side->failed_step);
+    if (setns(ipc, CLONE_NEWIPC) < 0 || (side->with_network && setns(network, CLONE_NEWNET) < 0))
+        return fail_errno(error, "can't join the network and IPC namespaces");
+    return 0;
+}
