@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
 	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
-LINKING := $(if $(filter 1,$(STATIC)),-static-pie,-pie) -Wl,-z,relro,-z,now
+LINKING := $(if $(filter 1,$(STATIC)),-static-pie,-pie) -Wl,-z,relro,-z,now,--gc-sections
 LIBRARIES := -lseccomp -linih -lcap
 
 SOURCES := $(sort $(wildcard *.c lib/*/*.c))

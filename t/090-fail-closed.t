@@ -13,7 +13,7 @@ need 'strace';
 
 # If one of these fails there is no other way to the same protection.
 my @ESSENTIAL = qw(pivot_root move_mount mount_setattr capset seccomp setsid sethostname
-    setresuid setresgid);
+    setresuid setresgid setns);
 
 # These may have a fallback, or only be probing. Then the jail must come out the same.
 my @OTHERS = qw(clone clone3 unshare mount umount2 fsopen fsconfig fsmount open_tree chdir fchdir

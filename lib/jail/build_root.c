@@ -14,6 +14,7 @@
  */
 #define ROOT_STAGE "/proc/fs"
 #define SCRATCH_STAGE "/proc/driver"
+#define EMPTY_FILE "empty-file"
 #define PLAIN (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
 /* Neighbouring steps mostly share a parent, so the last one stays open. */
@@ -161,7 +162,7 @@ static int make_node(int folder, const char *name, bool is_file)
 
 static int make_mask(const struct builder *builder, const struct step *step)
 {
-    const char *name = step->is_file ? "empty-file" : "empty-folder";
+    const char *name = step->is_file ? EMPTY_FILE : "empty-folder";
     if (make_node(builder->handles->scratch, name, step->is_file) < 0)
         return -1;
     return clone_mount(builder->handles->scratch, name, MOUNT_ATTR_RDONLY);
@@ -195,6 +196,31 @@ static bool is_own_mount(const struct step *frame)
     return frame->cover->kind != STEP_FRAME;
 }
 
+/*
+ * A system path, on our own root: no command can have touched either end. These are many, so they
+ * go first, by name, and are made read-only together, which takes half the time.
+ */
+static bool is_fixed(const struct step *step)
+{
+    if (!step->cover)
+        return true;
+    return !step->rule && (step->furnishing || step->kind == STEP_PROC) && !step->writable &&
+           (step->cover->kind == STEP_FRAME || step->cover->kind == STEP_PROC) &&
+           is_fixed(step->cover);
+}
+
+/* The current folder is the new root. */
+static int bind_by_name(const struct builder *builder, const struct step *step)
+{
+    const char *source = step->kind == STEP_SEAL ? step->dest + 1 : step->source;
+    if (step->kind == STEP_MASK) {
+        if (make_node(builder->handles->scratch, EMPTY_FILE, true) < 0)
+            return -1;
+        source = SCRATCH_STAGE "/" EMPTY_FILE;
+    }
+    return mount(source, step->dest + 1, NULL, MS_BIND | MS_REC, NULL);
+}
+
 static int carry_out(struct builder *builder, const struct step *step)
 {
     const enum step_kind above = step->cover->kind;
@@ -211,6 +237,8 @@ static int carry_out(struct builder *builder, const struct step *step)
         return -1;
     if (step->kind == STEP_FRAME && !is_own_mount(step))
         return 0;
+    if (is_fixed(step) && step->kind != STEP_PROC)
+        return bind_by_name(builder, step);
     AUTO_CLOSE const int tree = make_tree(builder, step, folder);
     return attach(tree, folder, name);
 }
@@ -260,7 +288,7 @@ static int start_staging(struct builder *builder, struct error *error)
     if (attach(handles->scratch, AT_FDCWD, SCRATCH_STAGE) < 0)
         return fail_errno(error, "can't mount the scratch tmpfs");
     builder->root = new_mount("tmpfs", "mode=0755", PLAIN);
-    if (attach(builder->root, AT_FDCWD, ROOT_STAGE) < 0)
+    if (attach(builder->root, AT_FDCWD, ROOT_STAGE) < 0 || fchdir(builder->root) < 0)
         return fail_errno(error, "can't mount the jail's root");
     return 0;
 }
@@ -278,22 +306,40 @@ static int seal_frames(const struct builder *builder)
     return restrict_mount(builder->root, MOUNT_ATTR_RDONLY, 0);
 }
 
-static int build(struct builder *builder, struct error *error)
+static int carry_out_all(struct builder *builder, bool fixed, struct error *error)
 {
-    if (start_staging(builder, error) < 0)
-        return -1;
     for (size_t i = 1; i < builder->table->count; i++) {
         const struct step *step = builder->table->items[i];
         /* What is to be hidden or sealed may be missing, and then there is nothing to do. */
         const bool may_be_missing = step->kind == STEP_MASK || step->kind == STEP_SEAL;
-        if (carry_out(builder, step) < 0 && !(may_be_missing && errno == ENOENT))
+        if (is_fixed(step) == fixed && carry_out(builder, step) < 0 &&
+            !(may_be_missing && errno == ENOENT))
             return explain_failure(builder, step, error);
     }
+    return 0;
+}
+
+static int seal_fixed(const struct builder *builder)
+{
+    struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};
+    if (restrict_mount(builder->root, PLAIN | MOUNT_ATTR_RDONLY, AT_RECURSIVE) < 0 ||
+        mount_setattr(builder->root, "", AT_EMPTY_PATH, &writable, sizeof writable) < 0)
+        return -1;
+    return mount_setattr(builder->handles->proc, "", AT_EMPTY_PATH, &writable, sizeof writable);
+}
+
+static int build(struct builder *builder, struct error *error)
+{
+    if (start_staging(builder, error) < 0 || carry_out_all(builder, true, error) < 0)
+        return -1;
+    if (seal_fixed(builder) < 0)
+        return fail_errno(error, "can't make the system folders read-only");
+    if (carry_out_all(builder, false, error) < 0)
+        return -1;
     if (seal_frames(builder) < 0)
         return fail_errno(error, "can't make the jail's root read-only");
     /* With both arguments ".", the old root ends up on top of the new one, ready to detach. */
-    if (fchdir(builder->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
-        umount2(".", MNT_DETACH) < 0)
+    if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
         return fail_errno(error, "can't switch to the jail's root");
     return 0;
 }

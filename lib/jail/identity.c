@@ -6,44 +6,46 @@
 
 #include <grp.h>
 #include <linux/securebits.h>
-#include <pwd.h>
 #include <sched.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 
-static bool has_capability(cap_value_t capability)
+/* 1 or 0, or -1 if it can't be told. */
+static int has_capability(cap_value_t capability, struct error *error)
 {
     cap_flag_value_t flag = CAP_CLEAR;
     cap_t capabilities = cap_get_proc();
-    if (capabilities)
-        cap_get_flag(capabilities, capability, CAP_EFFECTIVE, &flag);
+    if (!capabilities)
+        return fail_errno(error, "can't read our capabilities");
+    cap_get_flag(capabilities, capability, CAP_EFFECTIVE, &flag);
     cap_free(capabilities);
     return flag == CAP_SET;
 }
 
-/* The files alone are read: NSS can't be loaded by a static binary, and may take seconds. */
-static const struct passwd *find_user(uid_t uid)
-{
-    FILE *file = fopen("/etc/passwd", "re");
-    if (!file)
-        return NULL;
-    const struct passwd *user;
-    while ((user = fgetpwent(file)) && user->pw_uid != uid)
-        continue;
-    fclose(file);
-    return user;
-}
+/* A line of /etc/passwd or /etc/group. `name` is NULL if there is none. */
+struct account {
+    const char *name;
+    gid_t group;
+    const char *home;
+};
 
-static const struct group *find_group(gid_t gid)
+/* The files alone are read: NSS can't be loaded by a static binary, and may take seconds. */
+static struct account find_account(struct arena *arena, const char *file, uint32_t id)
 {
-    FILE *file = fopen("/etc/group", "re");
-    if (!file)
-        return NULL;
-    const struct group *group;
-    while ((group = fgetgrent(file)) && group->gr_gid != gid)
-        continue;
-    fclose(file);
-    return group;
+    AUTO_BUFFER struct buffer text = {0};
+    if (buffer_read_file(&text, AT_FDCWD, file, 64 * MIB) < 0)
+        return (struct account){0};
+    for (char *lines = text.data, *line; (line = strsep(&lines, "\n"));) {
+        const char *fields[6];
+        uint64_t number = 0;
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            fields[i] = line ? strsep(&line, ":") : "";
+        if (parse_number(fields[2], UINT32_MAX, &number) && number == id)
+            return (struct account){.name = arena_text(arena, fields[0]),
+                                    .group = (gid_t)strtoul(fields[3], NULL, 10),
+                                    .home = arena_text(arena, fields[5])};
+    }
+    return (struct account){0};
 }
 
 static bool fits_in_passwd(const char *text)
@@ -62,21 +64,19 @@ static bool can_be_private_home(const char *home)
     return true;
 }
 
-static void find_names(struct arena *arena, struct identity *identity, const struct passwd *user)
+static void find_names(struct arena *arena, struct identity *identity, const struct account *user)
 {
     const char *name = identity->uid == getuid() ? getenv("USER") : NULL;
-    identity->user_name = arena_text(arena, user                   ? user->pw_name
-                                            : fits_in_passwd(name) ? name
-                                                                   : "user");
+    identity->user_name = user->name ? user->name : fits_in_passwd(name) ? name : "user";
     const char *home = getenv("HOME");
     if (!home || home[0] != '/')
-        home = user && user->pw_dir[0] == '/' ? user->pw_dir : "/";
+        home = user->name && user->home[0] == '/' ? user->home : "/";
     identity->home = path_clean(arena, home);
     if (!can_be_private_home(identity->home))
         identity->home = path_join(arena, "/home", identity->user_name);
 
-    const struct group *group = find_group(identity->gid);
-    identity->group_name = group ? arena_text(arena, group->gr_name) : identity->user_name;
+    const struct account group = find_account(arena, "/etc/group", identity->gid);
+    identity->group_name = group.name ? group.name : identity->user_name;
 }
 
 /* A folder's owner may be missing from a container's own map, and then shows as "nobody". */
@@ -98,8 +98,11 @@ int identity_choose(struct identity *identity, const struct policy *policy,
                     const struct folders *folders, struct error *error)
 {
     *identity = (struct identity){.uid = getuid(), .gid = getgid()};
-    identity->maps_all =
-        identity->uid == 0 && has_capability(CAP_SETUID) && has_capability(CAP_SETGID);
+    int can_map = identity->uid == 0 ? has_capability(CAP_SETUID, error) : 0;
+    can_map = can_map > 0 ? has_capability(CAP_SETGID, error) : can_map;
+    if (can_map < 0)
+        return -1;
+    identity->maps_all = can_map;
 
     const struct rule *rule = policy->last[KEY_USER];
     const bool as_owner =
@@ -114,10 +117,10 @@ int identity_choose(struct identity *identity, const struct policy *policy,
         identity->uid = rule ? (uid_t)rule->value.number : folders->owner;
         identity->gid = rule ? (gid_t)rule->value.second : folders->group;
     }
-    const struct passwd *user = find_user(identity->uid);
-    if (as_owner && user)
-        identity->gid = user->pw_gid;
-    find_names(policy->arena, identity, user);
+    const struct account user = find_account(policy->arena, "/etc/passwd", identity->uid);
+    if (as_owner && user.name)
+        identity->gid = user.group;
+    find_names(policy->arena, identity, &user);
     return 0;
 }
 
@@ -205,7 +208,7 @@ int override_own_file_modes(struct error *error)
 {
     const uid_t uid = getuid();
     const gid_t gid = getgid();
-    if (has_capability(CAP_DAC_OVERRIDE))
+    if (has_capability(CAP_DAC_OVERRIDE, error) > 0)
         return 0;
     if (unshare(CLONE_NEWUSER) < 0)
         return fail_errno(error, "can't create a user namespace");

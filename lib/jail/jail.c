@@ -62,8 +62,8 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
 {
     struct root_handles handles;
     if (close_foreign_descriptors(plan, channel, error) < 0 ||
-        take_identity(plan, channel, error) < 0 ||
-        side_namespaces_start(side, plan->own_network, error) < 0)
+        side_namespaces_start(side, plan->own_network, error) < 0 ||
+        take_identity(plan, channel, error) < 0)
         return -1;
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
         return fail_errno(error, "can't set the host name");

@@ -4,8 +4,6 @@
 #include "lib/base/path.h"
 #include "lib/base/units.h"
 
-#include <fnmatch.h>
-
 static const char *const system_folders[] = {"/usr", "/opt",   "/bin",   "/sbin",
                                              "/lib", "/lib32", "/lib64", "/libx32"};
 
@@ -16,16 +14,11 @@ static const char *const etc_parts[] = {
     "/etc/ld.so.conf",
     "/etc/ld.so.conf.d",
     "/etc/localtime",
-    "/etc/timezone",
-    "/etc/locale.alias",
     "/etc/os-release",
-    "/etc/debian_version",
     "/etc/services",
     "/etc/protocols",
     "/etc/mime.types",
     "/etc/fonts",
-    "/etc/inputrc",
-    "/etc/vim",
     "/etc/ssl/certs",
     "/etc/ssl/cert.pem",
     "/etc/ssl/openssl.cnf",
@@ -38,11 +31,12 @@ static const char *const etc_parts[] = {
     "/etc/crypto-policies",
     "/etc/maven/m2.conf",
     "/etc/maven/logging",
+    "/etc/java",
     "/etc/R",
+    "/etc/fpc.cfg",
 };
 
-/* Runtimes whose folders in /etc carry a version. */
-static const char *const etc_patterns[] = {"java", "java-*", "python3.*", "fpc*.cfg"};
+static const char *const etc_parts_for_terminals[] = {"/etc/inputrc", "/etc/vim", "/etc/terminfo"};
 
 static const char *const name_service_files[] = {"/etc/resolv.conf", "/etc/gai.conf"};
 
@@ -79,7 +73,7 @@ static int show_if_present(struct mount_table *table, const char *path, struct e
         furnish(table, STEP_LINK, path, target, true);
         return 0;
     }
-    if (target || path_depth(path) > 2) {
+    if (target) {
         source = resolve_any(arena, path, error);
         if (!source)
             return -1;
@@ -99,30 +93,33 @@ static int show_each(struct mount_table *table, const char *const *paths, size_t
     return 0;
 }
 
-static bool is_wanted_in_etc(const char *name)
+/* /usr/lib/jvm/java-17-openjdk-amd64 has its settings in /etc/java-17-openjdk. */
+static int show_java_settings(struct mount_table *table, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(etc_patterns); i++)
-        if (name[0] == etc_patterns[i][0] && fnmatch(etc_patterns[i], name, 0) == 0)
-            return true;
-    return false;
+    struct arena *arena = table->folders->arena;
+    struct strings names;
+    AUTO_CLOSE const int runtimes = open("/usr/lib/jvm", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (runtimes < 0 || list_folder(arena, runtimes, &names) < 0)
+        return path_is_absent() ? 0 : fail_errno(error, "can't list /usr/lib/jvm");
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const char *kind = starts_with(name, "java-") ? strstr(name, "-openjdk") : NULL;
+        if (kind && show_if_present(
+                        table, arena_printf(arena, "/etc/%.*s-openjdk", (int)(kind - name), name),
+                        error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int add_host_system(struct mount_table *table, struct error *error)
 {
-    struct arena *arena = table->folders->arena;
     if (show_each(table, system_folders, COUNT_OF(system_folders), error) < 0 ||
-        show_each(table, etc_parts, COUNT_OF(etc_parts), error) < 0)
+        show_each(table, etc_parts, COUNT_OF(etc_parts), error) < 0 ||
+        (isatty(STDIN_FILENO) &&
+         show_each(table, etc_parts_for_terminals, COUNT_OF(etc_parts_for_terminals), error) < 0))
         return -1;
-
-    struct strings names;
-    AUTO_CLOSE const int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (etc < 0 || list_folder(arena, etc, &names) < 0)
-        return fail_errno(error, "can't list /etc");
-    for (size_t i = 0; i < names.count; i++)
-        if (is_wanted_in_etc(names.items[i]) &&
-            show_if_present(table, path_join(arena, "/etc", names.items[i]), error) < 0)
-            return -1;
-    return 0;
+    return show_java_settings(table, error);
 }
 
 /* The image is shown entry by entry, as mount points can't be made in a read-only folder. */
@@ -223,15 +220,14 @@ static int add_proc(struct mount_table *table, const struct identity *identity, 
     if (identity->uid != 0)
         return 0;
 
-    static const char *const own_links[] = {"self", "thread-self", "net", "mounts", NULL};
-    const struct strings links_in_proc = {(const char **)own_links, COUNT_OF(own_links) - 1};
     struct strings names;
     AUTO_CLOSE const int proc = open_folder(AT_FDCWD, "/proc");
-    if (proc < 0 || list_folder(arena, proc, &names) < 0)
+    /* The processes come last, and there may be very many. */
+    if (proc < 0 || list_folder_until(arena, proc, "self", &names) < 0)
         return fail_errno(error, "can't list /proc");
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        if (name[0] > '9' && !strings_contain(&links_in_proc, name))
+        if (!same(name, "net") && !same(name, "mounts"))
             furnish(table, is_secret_in_proc(name) ? STEP_MASK : STEP_SEAL,
                     path_join(arena, "/proc", name), NULL, true);
     }
