@@ -54,12 +54,18 @@ print-cflags:
 demo test lint:
 	@scripts/$@
 
+test-guest:
+	@t/guest/run
+
+bench-guest:
+	@t/guest/run bench
+
 bench:
 	@t/bench/run
 
 clean:
 	rm -rf $(BUILD) $(BINARY)
 
-.PHONY: analyze print-cflags demo test lint bench clean
+.PHONY: analyze print-cflags demo test lint test-guest bench bench-guest clean
 .DELETE_ON_ERROR:
 -include $(OBJECTS:.o=.d)

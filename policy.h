@@ -22,8 +22,16 @@ enum key_id {
     KEY_SHELL,
     KEY_USER,
     KEY_TIMEOUT,
+    KEY_CPU_TIME,
+    KEY_MEMORY,
+    KEY_OUTPUT,
     KEY_FILE_SIZE,
+    KEY_DISK,
+    KEY_PROCESSES,
     KEY_OPEN_FILES,
+    KEY_CPUS,
+    KEY_IO,
+    KEY_CGROUP,
     KEY_NETWORK,
     KEY_SYSCALLS,
     KEY_ALLOW_SYSCALL,
@@ -45,6 +53,11 @@ enum broad_workspace {
 enum workspace_root {
     WORKSPACE_ROOT_HERE,
     WORKSPACE_ROOT_GIT
+};
+enum cgroup_mode {
+    CGROUP_AUTO,
+    CGROUP_REQUIRE,
+    CGROUP_OFF
 };
 enum network_mode {
     NETWORK_NONE,

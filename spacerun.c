@@ -11,6 +11,7 @@
 
 static command *const commands[OPTION_COUNT] = {
     [OPTION_CHECK] = command_check,
+    [OPTION_DOCTOR] = command_doctor,
     [OPTION_HELP] = command_help,
     [OPTION_VERSION] = command_version,
 };
@@ -72,7 +73,7 @@ static int run(struct arena *arena, const struct options *options, const struct 
                        usage_error ? usage_error : &error);
     plan_release(&plan);
 
-    say_outcome(&outcome, options->given[OPTION_QUIET]);
+    say_outcome(&plan, &outcome, options->given[OPTION_QUIET]);
     if (write_report(&report, &plan, &outcome) < 0)
         return EXIT_SETUP_FAILED;
     if (outcome.verdict == VERDICT_SIGNALED && outcome.signal == SIGINT)

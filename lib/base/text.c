@@ -63,6 +63,16 @@ char *trim(char *text)
     return text;
 }
 
+uint64_t number_after(const char *text, const char *label)
+{
+    for (; text; text = strchr(text, '\n')) {
+        text += *text == '\n';
+        if (starts_with(text, label))
+            return strtoull(text + strlen(label), NULL, 10);
+    }
+    return 0;
+}
+
 static size_t edit_distance(const char *word, const char *candidate)
 {
     size_t row[LONGEST_GUESS + 1];

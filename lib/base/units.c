@@ -89,6 +89,12 @@ int parse_duration(const char *text, uint64_t *nanoseconds, struct error *error)
     return parse_scaled(text, time_units, "500ms, 30s, 1.5m or 2h", nanoseconds, error);
 }
 
+int parse_cores(const char *text, uint64_t *billionths, struct error *error)
+{
+    static const struct unit cores[] = {{SECOND, {"", "core", "cores"}}, {0, {NULL}}};
+    return parse_scaled(text, cores, "0.5 or 2", billionths, error);
+}
+
 static struct unit_text scaled_text(uint64_t value, const struct unit *units)
 {
     while (units->scale > 1 && (!value || value % units->scale))

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 
 #define UNLIMITED UINT64_MAX
+#define NEVER UINT64_MAX
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
@@ -15,6 +16,7 @@
 bool parse_number(const char *text, uint64_t most, uint64_t *number);
 int parse_size(const char *text, uint64_t *bytes, struct error *error);
 int parse_duration(const char *text, uint64_t *nanoseconds, struct error *error);
+int parse_cores(const char *text, uint64_t *billionths, struct error *error);
 
 struct unit_text {
     char text[32];

@@ -6,6 +6,7 @@
 typedef int command(struct arena *arena, const struct options *options);
 
 command command_check;
+command command_doctor;
 command command_help;
 command command_version;
 

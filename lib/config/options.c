@@ -11,7 +11,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_REPORT] = {"report", 0, "FILE", "write how the run ended, as JSON"},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "print errors only, no notices"},
     [OPTION_VERBOSE] = {"verbose", 'v', NULL, "print every set-up step"},
+    [OPTION_JSON] = {"json", 0, NULL, "print JSON, with --doctor"},
     [OPTION_CHECK] = {"check", 0, NULL, "print the merged policy, and run nothing"},
+    [OPTION_DOCTOR] = {"doctor", 0, NULL, "try what this host supports, and name the fixes"},
     [OPTION_HELP] = {"help", 'h', NULL, "print this help"},
     [OPTION_VERSION] = {"version", 0, NULL, "print the version"},
 };
@@ -135,6 +137,8 @@ int parse_options(struct arena *arena, char *const *arguments, struct options *o
     }
     for (; *parser.next; parser.next++)
         LIST_ADD(arena, &options->words, *parser.next);
+    if (result == 0 && options->given[OPTION_JSON] && options->action != OPTION_DOCTOR)
+        return fail(error, "--json goes with --doctor; for a run, use --report FILE");
     return result;
 }
 

@@ -11,8 +11,10 @@ enum option_id {
     OPTION_REPORT,
     OPTION_QUIET,
     OPTION_VERBOSE,
+    OPTION_JSON,
     /* From here on, each is an action in place of a run. */
     OPTION_CHECK,
+    OPTION_DOCTOR,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_COUNT,

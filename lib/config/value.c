@@ -313,6 +313,36 @@ int value_size(const struct value_source *source, struct value *value, struct er
     return 0;
 }
 
+int value_nonzero_size(const struct value_source *source, struct value *value, struct error *error)
+{
+    return value_size(source, value, error) < 0 ? -1 : refuse_zero(value, error);
+}
+
+int value_rate(const struct value_source *source, struct value *value, struct error *error)
+{
+    if (value_text(source, value, error) < 0)
+        return -1;
+    struct value_source size = *source;
+    const char *slash = strchr(value->text, '/');
+    if (slash && strcasecmp(slash, "/s") == 0)
+        size.text = trim(arena_copy(source->arena, value->text, (size_t)(slash - value->text)));
+    return value_nonzero_size(&size, value, error);
+}
+
+int value_cores(const struct value_source *source, struct value *value, struct error *error)
+{
+    const int more = start_limit(source, value, error);
+    if (more <= 0)
+        return more;
+    if (parse_cores(value->text, &value->number, error) < 0 || refuse_zero(value, error) < 0)
+        return -1;
+    if (value->number < SECOND / 100 || value->number > 100000 * SECOND)
+        return fail(error, "%s is out of the kernel's range; give 0.01 to 100000 cores",
+                    value->text);
+    value->text = arena_text(source->arena, decimal_text(value->number).text);
+    return 0;
+}
+
 int value_count(const struct value_source *source, struct value *value, struct error *error)
 {
     const int more = start_limit(source, value, error);

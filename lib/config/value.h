@@ -34,7 +34,10 @@ value_parser value_descriptor;
 value_parser value_user;
 value_parser value_duration;
 value_parser value_size;
+value_parser value_nonzero_size;
+value_parser value_rate;
 value_parser value_count;
+value_parser value_cores;
 value_parser value_syscall;
 
 #define VALUE_IS_PATH UINT64_MAX

@@ -27,7 +27,8 @@ enum event_kind {
 enum ready_fd {
     READY_SCRATCH,
     READY_PROC,
-    READY_INPUT, /* the reopened standard input */
+    READY_SEGMENTS, /* its list of System V shared memory, for the watchdog */
+    READY_INPUT,    /* the reopened standard input */
 };
 
 struct event {
@@ -35,5 +36,6 @@ struct event {
     int32_t status; /* as wait(2) gives it; for EVENT_EXEC_FAILED, the exit code */
     uint64_t cpu_nanoseconds;
     uint64_t largest_process_bytes;
+    uint64_t last_processes; /* alive when the command ended, itself included */
     struct error error;
 };

@@ -1,10 +1,10 @@
 #include "lib/jail/disk_layers.h"
 
+#include "lib/base/locked_folder.h"
 #include "lib/base/path.h"
 #include "lib/base/walk.h"
 #include "lib/jail/folders.h"
 
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/xattr.h>
 
@@ -20,24 +20,6 @@ bool tmpfs_has_user_xattrs(void)
     return fd >= 0 && folder_has_user_xattrs(fd);
 }
 
-static int lock_folder(int parent, const char *name)
-{
-    AUTO_CLOSE int fd = open_folder(parent, name);
-    return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -1 : fd_take(&fd);
-}
-
-static void clear_abandoned(struct arena *arena, int base)
-{
-    struct strings names;
-    if (list_folder(arena, base, &names) < 0)
-        return;
-    for (size_t i = 0; i < names.count; i++) {
-        AUTO_CLOSE const int lock = lock_folder(base, names.items[i]);
-        if (lock >= 0)
-            remove_tree(base, names.items[i]);
-    }
-}
-
 static int create_under(struct arena *arena, const char *base_path, struct disk_layers *layers)
 {
     struct error unused;
@@ -51,20 +33,12 @@ static int create_under(struct arena *arena, const char *base_path, struct disk_
     if (base < 0 || fstat(base, &status) < 0 || status.st_uid != getuid() ||
         (status.st_mode & 077) || !folder_has_user_xattrs(base))
         return -1;
-    clear_abandoned(arena, base);
-
-    /* Until it is locked, a new folder looks abandoned to other runs. */
-    for (int attempt = 0; attempt < 100; attempt++) {
-        char *path = arena_printf(arena, "%s/XXXXXX", base_path);
-        if (!mkdtemp(path))
-            return -1;
-        AUTO_CLOSE int lock = lock_folder(base, path_name(path));
-        if (lock >= 0 && fstatat(base, path_name(path), &status, 0) == 0) {
-            *layers = (struct disk_layers){.path = path, .lock = fd_take(&lock)};
-            return 0;
-        }
-    }
-    return -1;
+    const char *name = NULL;
+    const int lock = claim_new_folder(arena, base, "", remove_tree, &name);
+    if (lock < 0)
+        return -1;
+    *layers = (struct disk_layers){.path = path_join(arena, base_path, name), .lock = lock};
+    return 0;
 }
 
 int disk_layers_create(struct arena *arena, struct disk_layers *layers, struct error *error)

@@ -39,7 +39,7 @@ const char *folders_absolute(const struct folders *folders, const char *path)
     return path_join(folders->arena, base ? base : "/", path);
 }
 
-static bool is_too_broad(struct arena *arena, const char *folder)
+static bool is_too_broad(const struct folders *folders, const char *folder)
 {
     static const char *const secret_trees[] = {"/etc", "/proc", "/sys"};
     for (size_t i = 0; i < COUNT_OF(secret_trees); i++)
@@ -47,14 +47,10 @@ static bool is_too_broad(struct arena *arena, const char *folder)
             return true;
     if (same(folder, "/") || same(folder, "/home") || same(folder, "/dev") || same(folder, "/run"))
         return true;
-    struct error unused;
-    const char *home = getenv("HOME");
-    if (home && home[0] == '/') {
-        home = resolve_any(arena, home, &unused);
-        return !home || path_below(folder, home);
-    }
+    if (folders->home)
+        return path_below(folder, folders->home);
     /* With no $HOME to go by, the usual places stand in for it. */
-    return same(folder, "/root") || same(path_parent(arena, folder), "/home");
+    return same(folder, "/root") || same(path_parent(folders->arena, folder), "/home");
 }
 
 static const char *current_folder(struct arena *arena)
@@ -66,18 +62,25 @@ static const char *current_folder(struct arena *arena)
 void folders_init(struct folders *folders, struct arena *arena)
 {
     *folders = (struct folders){.arena = arena, .directory = current_folder(arena)};
-    if (folders->directory && !is_too_broad(arena, folders->directory))
+    const char *home = getenv("HOME");
+    if (home && home[0] == '/') {
+        struct error *problem = arena_alloc(arena, sizeof *problem);
+        folders->home = resolve_any(arena, home, problem);
+        folders->problem = folders->home ? NULL : problem;
+    }
+    if (folders->directory && !is_too_broad(folders, folders->directory))
         LIST_ADD(arena, &folders->untrusted, folders->directory);
 }
 
 /* A .git of some other owner, such as one planted in /tmp, does not widen the working folder. */
-static const char *repository_top(struct arena *arena, const char *directory)
+static const char *repository_top(const struct folders *folders, const char *directory)
 {
+    struct arena *arena = folders->arena;
     struct stat start;
     struct stat git;
     if (stat(directory, &start) < 0)
         return directory;
-    for (const char *folder = directory; !is_too_broad(arena, folder);
+    for (const char *folder = directory; !is_too_broad(folders, folder);
          folder = path_parent(arena, folder))
         if (lstat(path_join(arena, folder, ".git"), &git) == 0)
             return git.st_uid == start.st_uid ? folder : directory;
@@ -114,7 +117,7 @@ static int find_working(struct folders *folders, const struct policy *policy, st
     if (!folders->directory)
         return fail(error, "the current folder is gone; change to another, or give -C");
     folders->working = root->value.number == WORKSPACE_ROOT_GIT
-                           ? repository_top(folders->arena, folders->directory)
+                           ? repository_top(folders, folders->directory)
                            : folders->directory;
     return 0;
 }
@@ -128,6 +131,8 @@ static bool shows_broad_folder(const struct policy *policy)
 
 int folders_find(struct folders *folders, const struct policy *policy, struct error *error)
 {
+    if (folders->problem)
+        return fail(error, "$HOME: %s", folders->problem->text);
     if (find_working(folders, policy, error) < 0)
         return -1;
     const bool wanted = policy_number(policy, KEY_WORKSPACE) != WORKSPACE_NONE;
@@ -142,7 +147,7 @@ int folders_find(struct folders *folders, const struct policy *policy, struct er
     folders->owner = status.st_uid;
     folders->group = status.st_gid;
 
-    const bool broad = is_too_broad(folders->arena, folders->working);
+    const bool broad = is_too_broad(folders, folders->working);
     if (!broad)
         LIST_ADD(folders->arena, &folders->untrusted, folders->working);
     if (broad && !shows_broad_folder(policy)) {

@@ -5,9 +5,11 @@
 
 struct folders {
     struct arena *arena;
-    const char *working;   /* free of symlinks; NULL if there is none to show */
-    const char *directory; /* where the command starts; NULL for the jail's home */
-    const char *withheld;  /* a working folder that is too broad to show unasked */
+    const char *working;         /* free of symlinks; NULL if there is none to show */
+    const char *directory;       /* where the command starts; NULL for the jail's home */
+    const char *withheld;        /* a working folder that is too broad to show unasked */
+    const char *home;            /* the caller's, free of symlinks; NULL if it is not set */
+    const struct error *problem; /* with resolving that */
     uid_t owner;
     gid_t group;
     /* A command may have written in these, so their symlinks are never followed. */

@@ -18,7 +18,7 @@ const char *apparmor_advice(void)
 {
     if (read_sysctl("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") != 1)
         return NULL;
-    return "AppArmor restricts user namespaces here: install spacerun's profile as "
+    return "AppArmor restricts user namespaces here: copy dist/apparmor/spacerun to "
            "/etc/apparmor.d/spacerun, and load it with apparmor_parser -r";
 }
 

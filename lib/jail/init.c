@@ -13,6 +13,7 @@ struct init {
     pid_t command; /* 0 once it has been reaped */
     int status;
     bool terminating;
+    uint64_t reaped; /* since the command ended */
 };
 
 static void obey(struct init *init, const struct order *order)
@@ -38,8 +39,13 @@ static bool reap(struct init *init, int flags)
         /* A child that asked to be traced by its parent would stay stopped for ever. */
         if (WIFSTOPPED(status))
             ptrace(PTRACE_DETACH, pid, 0, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
-        else if (pid == init->command)
-            *init = (struct init){.status = status, .terminating = init->terminating};
+        else
+            init->reaped++;
+        if (!WIFSTOPPED(status) && pid == init->command) {
+            init->command = 0;
+            init->status = status;
+            init->reaped = 1;
+        }
     }
     return pid == 0;
 }
@@ -95,6 +101,7 @@ void init_run(const struct plan *plan, int channel, struct event *ending)
     *ending = (struct event){
         .kind = EVENT_ENDED,
         .status = init.status,
+        .last_processes = init.reaped,
         .cpu_nanoseconds = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
         .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB,
     };

@@ -5,6 +5,7 @@
 #include "lib/jail/init.h"
 #include "lib/jail/side_namespaces.h"
 
+#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -47,6 +48,10 @@ static int announce(const struct plan *plan, int channel, const struct root_hand
     struct packet_fds fds = no_packet_fds();
     fds.items[READY_SCRATCH] = handles->scratch;
     fds.items[READY_PROC] = handles->proc;
+    AUTO_CLOSE const int segments = plan->limits.of[KEY_MEMORY].by == BY_WATCHDOG
+                                        ? openat(handles->proc, "sysvipc/shm", O_RDONLY | O_CLOEXEC)
+                                        : -1;
+    fds.items[READY_SEGMENTS] = segments;
     if (plan->streams[STDIN_FILENO].route == STREAM_REOPEN)
         fds.items[READY_INPUT] = STDIN_FILENO;
     const struct event ready = {.kind = EVENT_READY};
@@ -65,6 +70,9 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
         side_namespaces_start(side, plan->own_network, error) < 0 ||
         take_identity(plan, channel, error) < 0)
         return -1;
+    /* Made here, its root is the cgroup that we are in, not the one that we came from. */
+    if (unshare(CLONE_NEWCGROUP) < 0)
+        return fail_errno(error, "can't create one of the jail's namespaces");
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
         return fail_errno(error, "can't set the host name");
     if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
@@ -91,6 +99,19 @@ _Noreturn static void be_pid_1(const struct plan *plan, int channel)
     _exit(EXIT_SETUP_FAILED);
 }
 
+/* Only clone3 can start a process inside a cgroup, but some containers allow only clone. */
+static pid_t clone_pid_1(const struct cgroup *cgroup, int *pidfd)
+{
+    const uint64_t flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS | CLONE_PIDFD;
+    if (!cgroup->name) /* these three arguments come in the same order on x86-64 and arm64 */
+        return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, pidfd, 0, 0);
+    const struct clone_args arguments = {.flags = flags | CLONE_INTO_CGROUP,
+                                         .pidfd = (uintptr_t)pidfd,
+                                         .exit_signal = SIGCHLD,
+                                         .cgroup = (uint64_t)cgroup->inner};
+    return (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+}
+
 int jail_start(const struct plan *plan, struct jail *jail, struct error *error)
 {
     int ends[2];
@@ -99,11 +120,7 @@ int jail_start(const struct plan *plan, struct jail *jail, struct error *error)
     AUTO_CLOSE const int inner_end = ends[1];
     jail->channel = ends[0];
 
-    const uint64_t flags =
-        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWCGROUP;
-    /* These three arguments come in the same order on x86-64 and arm64. */
-    const pid_t pid =
-        (pid_t)syscall(SYS_clone, flags | CLONE_PIDFD | SIGCHLD, NULL, &jail->pidfd, 0, 0);
+    const pid_t pid = clone_pid_1(&plan->limits.cgroup, &jail->pidfd);
     if (pid == 0)
         be_pid_1(plan, inner_end);
     if (pid < 0) {

@@ -1,28 +1,48 @@
 /* The limits of one run, and what enforces each. */
 #pragma once
 
+#include "cgroup.h"
 #include "lib/base/units.h"
-#include "policy.h"
 
 enum enforcer {
     NOT_ENFORCED,
+    BY_CGROUP,
     BY_RLIMIT,
+    BY_TMPFS,
     BY_SUPERVISOR,
+    BY_WATCHDOG,
 };
 
 struct limit {
     uint64_t value;
     enum enforcer by;
+    bool is_default; /* a cap that nobody asked for */
 };
 
-/* Indexed by key. */
 struct limits {
     struct limit of[KEY_COUNT];
+    struct cgroup cgroup;
+    uint64_t rlimits[KEY_COUNT]; /* also as a second line behind another enforcer */
 };
 
-int limits_plan(struct limits *limits, const struct policy *policy, struct error *error);
+struct limits_context {
+    bool exempt_from_rlimit; /* as uid 0 is, from the one on processes */
+    bool layers_on_disk;
+};
+
+/* Creates the cgroup, if a limit needs one and the host allows it. */
+int limits_plan(struct limits *limits, const struct policy *policy, struct limits_context context,
+                struct error *error);
+/* For the scratch tmpfs, which holds `own_inodes` of ours besides the command's. */
+const char *limits_scratch_options(struct arena *arena, const struct limits *limits,
+                                   size_t own_inodes);
 /* In the command's process. Returns -1 and sets errno on failure. */
 int limits_set_rlimits(const struct limits *limits);
+
+static inline bool limit_applies(const struct limits *limits, enum key_id key)
+{
+    return limits->of[key].by != NOT_ENFORCED;
+}
 
 const char *enforcer_name(enum enforcer enforcer);
 /* Its value is in billionths: of a second, say. */

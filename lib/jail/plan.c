@@ -1,5 +1,6 @@
 #include "lib/jail/plan.h"
 
+#include "lib/base/path.h"
 #include "lib/jail/environment.h"
 #include "mounts.h"
 
@@ -83,30 +84,60 @@ static void add_notices(struct plan *plan)
                  "large for defined data type\"); -w writes through to them");
 }
 
+static int keep_cgroup_out_of_reach(const struct plan *plan, struct error *error)
+{
+    for (size_t i = 0; plan->limits.cgroup.name && i < plan->mounts.count; i++) {
+        const struct step *step = plan->mounts.items[i];
+        if (step->kind == STEP_BIND && step->writable &&
+            (path_below(step->source, CGROUP_ROOT) || path_below(CGROUP_ROOT, step->source))) {
+            error_set(error, "writing in %s would let the command lift its limits; use ro",
+                      step->source);
+            return fail_at(step->rule, error);
+        }
+    }
+    return 0;
+}
+
+static int plan_resources(struct plan *plan, const struct policy *policy, struct error *error)
+{
+    struct mount_table *mounts = &plan->mounts;
+    if (mounts_have_overlay(mounts) && !tmpfs_has_user_xattrs()) {
+        if (disk_layers_create(plan->arena, &plan->disk_layers, error) < 0)
+            return -1;
+        mounts->layers = plan->disk_layers.path;
+    }
+    const struct limits_context context = {.exempt_from_rlimit = plan->identity.uid == 0,
+                                           .layers_on_disk = mounts->layers != NULL};
+    if (limits_plan(&plan->limits, policy, context, error) < 0)
+        return -1;
+    size_t own_inodes = 16;
+    for (size_t i = 0; i < mounts->count; i++)
+        if (!mounts->items[i]->furnishing)
+            own_inodes += path_depth(mounts->items[i]->dest) +
+                          (mounts->items[i]->kind == STEP_OVERLAY ? 8 : 1);
+    mounts->scratch_options = limits_scratch_options(plan->arena, &plan->limits, own_inodes);
+    return keep_cgroup_out_of_reach(plan, error);
+}
+
 int plan_finish(struct plan *plan, const struct policy *policy, struct error *error)
 {
     if (identity_choose(&plan->identity, policy, &plan->folders, error) < 0 ||
         mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
-        limits_plan(&plan->limits, policy, error) < 0 || plan_filter(plan, policy, error) < 0 ||
-        plan_kept(plan, policy, error) < 0 ||
-        streams_plan(plan->arena, plan->streams, &plan->identity, error) < 0)
+        plan_filter(plan, policy, error) < 0 || plan_kept(plan, policy, error) < 0 ||
+        plan_resources(plan, policy, error) < 0 ||
+        streams_plan(plan->arena, plan->streams, &plan->identity,
+                     limit_applies(&plan->limits, KEY_OUTPUT), error) < 0)
         return -1;
     plan->hostname = policy_text(policy, KEY_HOSTNAME);
     plan->own_network = policy_number(policy, KEY_NETWORK) != NETWORK_HOST;
     plan->directory = plan->folders.directory ? plan->folders.directory : plan->identity.home;
     plan->variables = environment_build(policy, &plan->identity, plan->directory);
     add_notices(plan);
-
-    plan->mounts.scratch_options = "mode=0700";
-    if (mounts_have_overlay(&plan->mounts) && !tmpfs_has_user_xattrs()) {
-        if (disk_layers_create(plan->arena, &plan->disk_layers, error) < 0)
-            return -1;
-        plan->mounts.layers = plan->disk_layers.path;
-    }
     return 0;
 }
 
 void plan_release(struct plan *plan)
 {
+    cgroup_remove(&plan->limits.cgroup);
     disk_layers_remove(&plan->disk_layers);
 }

@@ -95,7 +95,7 @@ static int make_pipe(int fd, struct stream *stream, const struct identity *ident
 }
 
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, struct error *error)
+                 const struct identity *identity, bool count_output, struct error *error)
 {
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         struct stream *stream = &streams[fd];
@@ -105,7 +105,9 @@ int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
         if (S_ISDIR(stream->status.st_mode))
             return fail(error, "standard %s is a folder, which leads out of the jail; use --ro",
                         stream_names[fd]);
-        stream->route = choose_route(arena, fd, stream, identity);
+        stream->route = count_output && fd != STDIN_FILENO
+                            ? STREAM_RELAY
+                            : choose_route(arena, fd, stream, identity);
         if (fd == STDERR_FILENO && streams[STDOUT_FILENO].route == STREAM_RELAY &&
             same_file(&stream->status, &streams[STDOUT_FILENO].status))
             stream->route = STREAM_JOINED;

@@ -30,7 +30,7 @@ struct stream {
 /* Puts /dev/null on any closed stream, so that none of our descriptors takes its number. */
 int streams_fill_closed(struct error *error);
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, struct error *error);
+                 const struct identity *identity, bool count_output, struct error *error);
 
 /* In the jail, while the host's tree is still there, and then once it is gone. */
 int streams_reopen_input(const struct stream *input, struct error *error);

@@ -48,14 +48,23 @@ void say_plan(const struct plan *plan)
         if (plan->limits.of[key].by != NOT_ENFORCED)
             say("limit: %s %s, by %s", keys[key].name, limit_text(&plan->limits, key).text,
                 enforcer_name(plan->limits.of[key].by));
+    if (plan->limits.cgroup.name)
+        say("cgroup: %s/%s", plan->limits.cgroup.parent.path, plan->limits.cgroup.name);
     say("seccomp: a filter of %u instructions", plan->filter.length);
     say("run: %s, in %s", plan->arguments.items[0], plan->directory);
 }
 
-void say_outcome(const struct outcome *outcome, bool quiet)
+void say_outcome(const struct plan *plan, const struct outcome *outcome, bool quiet)
 {
     if (outcome->message_is_error)
         say("%s%s", outcome->verdict >= VERDICT_SIGNALED ? "killed: " : "", outcome->message.text);
+    for (enum key_id key = 0; key < KEY_COUNT && !quiet; key++) {
+        struct error notice;
+        if (!outcome->reached[key] || key == outcome->limit)
+            continue;
+        describe_limit(&notice, &plan->limits, key);
+        say("%s", notice.text);
+    }
     const uint64_t total = change_total(&outcome->changes);
     if (!quiet && outcome->changes_known && total)
         say("discarded %" PRIu64 " change%s (-w writes %s through)", total, total == 1 ? "" : "s",

@@ -51,7 +51,8 @@ void print_report(struct buffer *out, const struct plan *plan, const struct outc
     json_billionths(out, "wall_seconds", outcome->wall_nanoseconds / MICROSECOND * MICROSECOND);
     json_billionths(out, "cpu_seconds", outcome->cpu_nanoseconds);
     json_number(out, "peak_memory_bytes", outcome->peak_memory_bytes);
-    json_string(out, "measured_by", "rusage");
+    json_string(out, "measured_by",
+                outcome->measured_by ? enforcer_name(outcome->measured_by) : "rusage");
     print_limits(out, &plan->limits, outcome);
     print_changes(out, outcome);
     json_open(out, "denied", '[');

@@ -30,6 +30,12 @@ struct unit_text signal_name(int signal)
     return name;
 }
 
+void describe_limit(struct error *message, const struct limits *limits, enum key_id limit)
+{
+    error_set(message, "%s%s of %s reached", keys[limit].name, limit == KEY_TIMEOUT ? "" : " limit",
+              limit_text(limits, limit).text);
+}
+
 void outcome_failed(struct outcome *outcome, enum verdict verdict, int exit_code,
                     const struct error *error)
 {
@@ -53,8 +59,8 @@ void outcome_ended(struct outcome *outcome, const struct limits *limits, int sta
     error_set(&outcome->message, "ended by %s", signal_name(outcome->signal).text);
     if (outcome->signal == SIGXFSZ && limits->of[KEY_FILE_SIZE].by != NOT_ENFORCED) {
         outcome->reached[KEY_FILE_SIZE] = outcome->message_is_error = true;
-        error_set(&outcome->message, "file-size limit of %s reached",
-                  size_text(limits->of[KEY_FILE_SIZE].value).text);
+        outcome->limit = KEY_FILE_SIZE;
+        describe_limit(&outcome->message, limits, KEY_FILE_SIZE);
     }
 }
 
@@ -63,7 +69,8 @@ void outcome_stopped_at(struct outcome *outcome, const struct limits *limits, en
     outcome->verdict = VERDICT_LIMIT;
     outcome->limit = limit;
     outcome->reached[limit] = outcome->message_is_error = true;
-    outcome->exit_code = EXIT_TIMEOUT;
-    error_set(&outcome->message, "timeout of %s reached",
-              duration_text(limits->of[limit].value).text);
+    outcome->exit_code = limit == KEY_TIMEOUT ? EXIT_TIMEOUT : EXIT_SIGNAL_BASE + SIGKILL;
+    if (limit != KEY_TIMEOUT)
+        outcome->signal = SIGKILL;
+    describe_limit(&outcome->message, limits, limit);
 }

@@ -14,7 +14,7 @@ enum verdict {
 
 struct outcome {
     enum verdict verdict;
-    enum key_id limit;
+    enum key_id limit; /* the one that the message names, if any */
     int32_t exit_code;
     int32_t signal; /* 0 unless one ended the command */
     struct error message;
@@ -23,6 +23,7 @@ struct outcome {
     uint64_t wall_nanoseconds;
     uint64_t cpu_nanoseconds;
     uint64_t peak_memory_bytes;
+    enum enforcer measured_by; /* NOT_ENFORCED for rusage */
     bool reached[KEY_COUNT];
 
     bool changes_known;
@@ -31,6 +32,7 @@ struct outcome {
 
 const char *verdict_name(const struct outcome *outcome);
 struct unit_text signal_name(int signal);
+void describe_limit(struct error *message, const struct limits *limits, enum key_id limit);
 
 void outcome_failed(struct outcome *outcome, enum verdict verdict, int exit_code,
                     const struct error *error);

@@ -89,10 +89,12 @@ void input_finish(struct input_relay *relay)
     fd_replace(&relay->pipe, -1);
 }
 
-void output_start(struct output_relay *relay, struct stream *stream, int sink)
+void output_start(struct output_relay *relay, struct stream *stream, int sink,
+                  struct output_budget *budget)
 {
     *relay = (struct output_relay){.pipe = fd_take(&stream->supervisor_end),
                                    .sink = sink,
+                                   .budget = budget,
                                    .sink_may_block = !S_ISREG(stream->status.st_mode)};
 }
 
@@ -109,7 +111,9 @@ static void fill(struct output_relay *relay)
         relay->bytes = must_realloc(NULL, OUTPUT_CHUNK);
     const ssize_t count = read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
     relay->start = 0;
-    relay->end = count > 0 ? (size_t)count : 0;
+    relay->end = smaller(count > 0 ? (size_t)count : 0, relay->budget->left);
+    relay->budget->left -= relay->end;
+    relay->budget->exceeded |= count > (ssize_t)relay->end;
     if (count == 0 || (count < 0 && (errno != EAGAIN || relay->draining)))
         output_finish(relay);
 }

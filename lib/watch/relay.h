@@ -20,7 +20,14 @@ struct pollfd input_waits_for(const struct input_relay *relay);
 void input_advance(struct input_relay *relay);
 void input_finish(struct input_relay *relay);
 
+/* Shared by stdout and stderr. */
+struct output_budget {
+    uint64_t left;
+    bool exceeded;
+};
+
 struct output_relay {
+    struct output_budget *budget;
     int pipe; /* -1 when it is over */
     int sink;
     bool sink_may_block;
@@ -30,7 +37,8 @@ struct output_relay {
     size_t end;
 };
 
-void output_start(struct output_relay *relay, struct stream *stream, int sink);
+void output_start(struct output_relay *relay, struct stream *stream, int sink,
+                  struct output_budget *budget);
 struct pollfd output_waits_for(const struct output_relay *relay);
 /* Returns -1 and sets errno if output was lost for any cause but a reader that left. */
 int output_advance(struct output_relay *relay);

@@ -6,12 +6,12 @@
 #include "lib/jail/jail.h"
 #include "lib/space/throwaway.h"
 #include "lib/watch/relay.h"
+#include "lib/watch/watchdog.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#define NEVER UINT64_MAX
 #define TERMINATE_GRACE SECOND
 /* pid 1 does the killing, as it can then count the CPU time. This is how long it may take. */
 #define KILL_GRACE (2 * SECOND)
@@ -31,11 +31,15 @@ struct supervisor {
     int signals;
     struct input_relay input;
     struct output_relay outputs[2];
+    struct output_budget budget;
+    struct watchdog watchdog;
+    uint64_t last_processes;
     enum phase phase;
     uint64_t started;
     uint64_t deadline;      /* of this phase */
     enum key_id stopped_at; /* KEY_COUNT unless a limit ended the run */
-    struct error lost_output;
+    struct error fault;     /* of ours, which ended the run */
+    int fault_signal;
 };
 
 static void give_order(const struct supervisor *supervisor, enum order_kind kind, int signal)
@@ -53,12 +57,35 @@ static void kill_jail(struct supervisor *supervisor)
     supervisor->deadline = now() + KILL_GRACE;
 }
 
+static void stop_at(struct supervisor *supervisor, enum key_id limit)
+{
+    if (supervisor->stopped_at == KEY_COUNT)
+        supervisor->stopped_at = limit;
+    if (limit != KEY_COUNT)
+        kill_jail(supervisor);
+}
+
 static void advance_output(struct supervisor *supervisor, struct output_relay *relay)
 {
     const char *name = relay->sink == STDOUT_FILENO ? "output" : "error";
-    if (output_advance(relay) == 0)
+    if (output_advance(relay) < 0) {
+        error_set_errno(&supervisor->fault, "can't write standard %s", name);
+        supervisor->fault_signal = SIGPIPE;
+        kill_jail(supervisor);
+    }
+    if (supervisor->budget.exceeded)
+        stop_at(supervisor, KEY_OUTPUT);
+}
+
+static void consult_watchdog(struct supervisor *supervisor)
+{
+    const enum key_id passed = watchdog_sample(&supervisor->watchdog);
+    if (passed != WATCHDOG_BLIND) {
+        stop_at(supervisor, passed);
         return;
-    error_set_errno(&supervisor->lost_output, "can't write standard %s", name);
+    }
+    error_set_errno(&supervisor->fault, "can't measure the jail, so its limits would not hold");
+    supervisor->fault_signal = SIGKILL;
     kill_jail(supervisor);
 }
 
@@ -105,12 +132,14 @@ static void take_event(struct supervisor *supervisor)
     }
     if (event.kind == EVENT_READY) {
         supervisor->handles = fds;
+        watchdog_start(&supervisor->watchdog, supervisor->plan, &supervisor->handles);
         return;
     }
     if (event.kind == EVENT_ENDED) {
         outcome_ended(outcome, &supervisor->plan->limits, event.status);
         outcome->cpu_nanoseconds = event.cpu_nanoseconds;
         outcome->peak_memory_bytes = event.largest_process_bytes;
+        supervisor->last_processes = event.last_processes;
     } else if (event.kind == EVENT_EXEC_FAILED) {
         outcome_failed(outcome, VERDICT_EXEC_FAILED, event.status, &event.error);
     } else {
@@ -208,7 +237,8 @@ static void take_turn(struct supervisor *supervisor)
         [OUTPUTS] = output_waits_for(&supervisor->outputs[0]),
         output_waits_for(&supervisor->outputs[1]),
     };
-    if (wait_until(watched, COUNT_OF(watched), supervisor->deadline) < 0) {
+    const uint64_t sample_due = supervisor->phase < KILLING ? supervisor->watchdog.due : NEVER;
+    if (wait_until(watched, COUNT_OF(watched), smaller(supervisor->deadline, sample_due)) < 0) {
         struct error error;
         error_set_errno(&error, "can't watch the jail");
         destroy_jail(supervisor, &error);
@@ -226,6 +256,8 @@ static void take_turn(struct supervisor *supervisor)
         take_event(supervisor);
     else if (now() >= supervisor->deadline)
         pass_deadline(supervisor);
+    else if (now() >= sample_due)
+        consult_watchdog(supervisor);
 }
 
 static int catch_signals(struct supervisor *supervisor, struct error *error)
@@ -252,22 +284,48 @@ static void start_relays(struct supervisor *supervisor)
     for (size_t i = 0; i < STREAM_COUNT; i++)
         fd_replace(&streams[i].jail_end, -1);
     input_start(&supervisor->input, &streams[STDIN_FILENO]);
-    output_start(&supervisor->outputs[0], &streams[STDOUT_FILENO], STDOUT_FILENO);
-    output_start(&supervisor->outputs[1], &streams[STDERR_FILENO], STDERR_FILENO);
+    output_start(&supervisor->outputs[0], &streams[STDOUT_FILENO], STDOUT_FILENO,
+                 &supervisor->budget);
+    output_start(&supervisor->outputs[1], &streams[STDERR_FILENO], STDERR_FILENO,
+                 &supervisor->budget);
+}
+
+static void take_measurements(struct supervisor *supervisor)
+{
+    struct outcome *outcome = supervisor->outcome;
+    const struct cgroup *cgroup = &supervisor->plan->limits.cgroup;
+    struct cgroup_usage usage = {0};
+    if (cgroup->name) {
+        usage = cgroup_usage(cgroup);
+        jail_destroy(&supervisor->jail); /* or the cgroup could not be removed */
+    }
+    outcome->cpu_nanoseconds = larger(outcome->cpu_nanoseconds, usage.cpu_nanoseconds);
+    outcome->reached[KEY_PROCESSES] =
+        usage.ran_out_of_processes && limit_applies(&supervisor->plan->limits, KEY_PROCESSES);
+    if (usage.ran_out_of_memory)
+        stop_at(supervisor, KEY_MEMORY);
+    stop_at(supervisor,
+            watchdog_finish(&supervisor->watchdog, supervisor->last_processes, outcome));
+    if (usage.peak_memory_bytes) {
+        outcome->peak_memory_bytes = usage.peak_memory_bytes;
+        outcome->measured_by = BY_CGROUP;
+    }
 }
 
 static void conclude(struct supervisor *supervisor)
 {
     struct outcome *outcome = supervisor->outcome;
     const struct plan *plan = supervisor->plan;
-    if (outcome->verdict < VERDICT_EXITED)
+    take_measurements(supervisor);
+    /* Set-up is inside the cgroup, and can itself run out of memory. */
+    if (outcome->verdict < VERDICT_EXITED && supervisor->stopped_at != KEY_MEMORY)
         return;
     if (supervisor->stopped_at != KEY_COUNT) {
         outcome_stopped_at(outcome, &plan->limits, supervisor->stopped_at);
-    } else if (supervisor->lost_output.number) {
-        /* The command's writes all succeeded, so its own status would hide the loss. */
-        outcome_ended(outcome, &plan->limits, SIGPIPE);
-        outcome->message = supervisor->lost_output;
+    } else if (supervisor->fault_signal) {
+        /* The command may have seen nothing wrong, so its own status would hide this. */
+        outcome_ended(outcome, &plan->limits, supervisor->fault_signal);
+        outcome->message = supervisor->fault;
         outcome->message_is_error = true;
     }
     outcome->changes_known =
@@ -282,6 +340,8 @@ void supervise(struct plan *plan, struct outcome *outcome)
                                     .outcome = outcome,
                                     .jail = {.pidfd = -1, .channel = -1},
                                     .handles = no_packet_fds(),
+                                    .budget.left = plan->limits.of[KEY_OUTPUT].value,
+                                    .watchdog.due = NEVER,
                                     .started = now(),
                                     .stopped_at = KEY_COUNT};
     supervisor.deadline = timeout->by == NOT_ENFORCED ? NEVER : supervisor.started + timeout->value;

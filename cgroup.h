@@ -1,0 +1,34 @@
+/* cgroup v2 quotas and accounting, for one jail. */
+#pragma once
+
+#include "lib/jail/cgroup_parent.h"
+#include "policy.h"
+
+/*
+ * The limits are on an outer cgroup and the processes in an inner one, which is the root of their
+ * cgroup namespace: even a command that is allowed to mount cgroupfs can't see the limits.
+ */
+struct cgroup {
+    struct cgroup_parent parent;
+    const char *name; /* NULL if the jail has no cgroup */
+    int outer;
+    int inner;
+};
+
+struct cgroup_usage {
+    uint64_t cpu_nanoseconds;
+    uint64_t peak_memory_bytes; /* 0 if the kernel does not keep it */
+    bool ran_out_of_memory;
+    bool ran_out_of_processes;
+};
+
+int cgroup_create(struct arena *arena, const bool wanted[CONTROLLER_COUNT], struct cgroup *cgroup,
+                  struct error *error);
+/* CONTROLLER_COUNT for a limit that needs none. */
+enum controller cgroup_controller_for(enum key_id key);
+int cgroup_set_limit(const struct cgroup *cgroup, enum key_id key, uint64_t value,
+                     struct error *error);
+int cgroup_cpu_time(const struct cgroup *cgroup, uint64_t *nanoseconds);
+struct cgroup_usage cgroup_usage(const struct cgroup *cgroup);
+/* Once its processes are dead. */
+void cgroup_remove(struct cgroup *cgroup);

@@ -1,0 +1,15 @@
+/* Running a program of the host's, outside any jail. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+/*
+ * Starts a program from the system's own folders, never from the caller's PATH, which may lead
+ * into the working folder. Each of `streams` is a descriptor, or -1 for /dev/null. Returns its pid.
+ */
+pid_t start_system_program(const char *const *arguments, const char *const *variables,
+                           const int streams[3]);
+/* Returns its exit status, or -1. */
+int finish_program(pid_t pid);
+/* Both of the above. What it prints on stdout and stderr goes to `output`. */
+int run_system_program(const char *const *arguments, struct buffer *output);

@@ -1,0 +1,169 @@
+#include "lib/cmd/probes.h"
+
+#include "lib/jail/host_advice.h"
+#include "lib/watch/supervisor.h"
+
+#include <linux/landlock.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#define succeed(...) (error_set(__VA_ARGS__), 0)
+
+static int probe_kernel(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)arena, (void)key;
+    struct utsname host;
+    if (uname(&host) < 0)
+        return fail_errno(detail, "can't read the kernel's version");
+    if (strverscmp(host.release, "5.15") < 0)
+        return fail(detail, "Linux %s is older than any supported; use 5.15 or later",
+                    host.release);
+    return succeed(detail, "Linux %s on %s", host.release, host.machine);
+}
+
+static int probe_namespaces(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)key;
+    const struct identity identity = {.uid = getuid(), .gid = getgid()};
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
+                CLONE_NEWUTS | CLONE_NEWCGROUP) < 0)
+        error_set_errno(detail, "can't create them");
+    else if (identity_enter(&identity, detail) == 0) {
+        if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
+            return succeed(detail, "they can be created, and can mount");
+        error_set_errno(detail, "can't mount in one");
+    }
+    return fail_with_fix(detail, "; %s", namespace_advice(arena, detail->number));
+}
+
+static int probe_seccomp(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)key;
+    struct filter_request request = {.base = SYSCALLS_DEFAULT};
+    struct filter filter;
+    LIST_ADD(arena, &request.deny, "getppid");
+    if (filter_compile(arena, &request, &filter, detail) < 0)
+        return -1;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || filter_load(&filter) < 0 ||
+        syscall(SYS_getppid) >= 0)
+        return fail(detail, "filters don't work; use a kernel built with CONFIG_SECCOMP_FILTER");
+    return succeed(detail, "a filter loads, and refuses a call");
+}
+
+static int run_jail(struct arena *arena, const char *workspace, struct error *detail)
+{
+    const char *const words[] = {"--workspace", workspace, "-t", "1m", "-c", "exit 0", NULL};
+    struct options options;
+    struct policy policy;
+    struct plan plan;
+    struct outcome outcome = {0};
+    if (parse_options(arena, (char *const *)words, &options, detail) < 0 ||
+        load_policy(arena, &options, &policy, detail) < 0)
+        return -1;
+    plan_init(&plan, arena, &options);
+    if (plan_start(&plan, &options, &policy, detail) == 0 &&
+        plan_finish(&plan, &policy, detail) == 0) {
+        supervise(&plan, &outcome);
+        *detail = outcome.message;
+    }
+    plan_release(&plan);
+    return outcome.verdict == VERDICT_EXITED && outcome.exit_code == 0 ? 0 : -1;
+}
+
+static int use_null_streams(struct error *detail)
+{
+    AUTO_CLOSE const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd < STREAM_COUNT; fd++)
+        if (null < 0 || dup2(null, fd) < 0)
+            return fail_errno(detail, "can't open /dev/null");
+    return 0;
+}
+
+static int probe_jail(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)key;
+    if (use_null_streams(detail) < 0 || chdir("/") < 0 || run_jail(arena, "none", detail) < 0)
+        return -1;
+    return succeed(detail, "a command runs, with every default guard");
+}
+
+static int probe_overlay(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)key;
+    char folder[] = "/tmp/spacerun-doctor-XXXXXX";
+    if (use_null_streams(detail) < 0)
+        return -1;
+    if (!mkdtemp(folder))
+        return fail(detail, "can't make a folder to try it on; make /tmp writable");
+    const int result = chdir(folder) < 0 ? fail_errno(detail, "can't enter %s", folder)
+                                         : run_jail(arena, "overlay", detail);
+    rmdir(folder);
+    return result < 0 ? -1 : succeed(detail, "a working folder goes under an overlay");
+}
+
+static int probe_xattrs(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)key;
+    struct disk_layers layers;
+    if (tmpfs_has_user_xattrs())
+        return succeed(detail, "upper layers stay in memory");
+    if (disk_layers_create(arena, &layers, detail) < 0)
+        return -1;
+    error_set(detail,
+              "upper layers go on disk, as in %s; use Linux 6.6 or later to keep them in memory",
+              layers.path);
+    disk_layers_remove(&layers);
+    return -1;
+}
+
+static int probe_landlock(struct arena *arena, enum key_id key, struct error *detail)
+{
+    (void)arena, (void)key;
+    const struct landlock_ruleset_attr rules = {.handled_access_fs = LANDLOCK_ACCESS_FS_READ_DIR};
+    const long version =
+        syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    AUTO_CLOSE const int ruleset =
+        (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof rules, 0);
+    if (ruleset < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+        return fail(detail, "not available, and not needed by spacerun; for commands that use it, "
+                            "add landlock to the lsm= boot option");
+    return succeed(detail, "ABI %ld, for commands that use it", version);
+}
+
+static int probe_cgroup(struct arena *arena, enum key_id key, struct error *detail)
+{
+    bool wanted[CONTROLLER_COUNT + 1] = {0};
+    struct cgroup cgroup;
+    wanted[cgroup_controller_for(key)] = true;
+    const char *without =
+        key == KEY_CPUS || key == KEY_IO ? "refused" : "left to the watchdog and rlimits";
+    const int result = cgroup_create(arena, wanted, &cgroup, detail) < 0
+                           ? -1
+                           : cgroup_set_limit(&cgroup, key, GIB, detail);
+    if (result < 0)
+        error_prefix(detail, "%s is %s: ", keys[key].name, without);
+    else
+        error_set(detail, "%s is enforced under %s", keys[key].name, cgroup.parent.path);
+    cgroup_remove(&cgroup);
+    return result;
+}
+
+const struct probe probes[] = {
+    {"kernel", true, probe_kernel, KEY_COUNT},
+    {"user-namespaces", true, probe_namespaces, KEY_COUNT},
+    {"seccomp", true, probe_seccomp, KEY_COUNT},
+    {"jail", true, probe_jail, KEY_COUNT},
+    {"overlay", true, probe_overlay, KEY_COUNT},
+    {"tmpfs-xattrs", false, probe_xattrs, KEY_COUNT},
+    {"landlock", false, probe_landlock, KEY_COUNT},
+    {"cgroup", false, probe_cgroup, KEY_CPU_TIME},
+    {"cgroup-memory", false, probe_cgroup, KEY_MEMORY},
+    {"cgroup-pids", false, probe_cgroup, KEY_PROCESSES},
+    {"cgroup-cpu", false, probe_cgroup, KEY_CPUS},
+    {"cgroup-io", false, probe_cgroup, KEY_IO},
+    {NULL, false, NULL, KEY_COUNT},
+};

@@ -1,0 +1,159 @@
+#include "lib/jail/cgroup_parent.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/path.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#define SUPERVISOR_LEAF "spacerun-supervisor"
+#define SCOPE_PATIENCE (30 * SECOND)
+
+const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu", "io"};
+
+static const char *own_cgroup(struct arena *arena)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (buffer_read_file(&text, AT_FDCWD, "/proc/self/cgroup", MIB) < 0)
+        return NULL;
+    const struct strings lines = strings_split(arena, buffer_text(&text), "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (starts_with(lines.items[i], "0::/") && !starts_with(lines.items[i], "0::/.."))
+            return path_join(arena, CGROUP_ROOT, lines.items[i] + strlen("0::/"));
+    return NULL;
+}
+
+static struct strings read_words(struct arena *arena, int folder, const char *name)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (buffer_read_file(&text, folder, name, MIB) < 0)
+        return (struct strings){0};
+    return strings_split(arena, buffer_text(&text), " \n");
+}
+
+static bool may_manage(struct arena *arena, const char *path)
+{
+    return access(path, W_OK) == 0 && access(path_join(arena, path, "cgroup.procs"), W_OK) == 0;
+}
+
+/* A cgroup that holds a process can't give controllers to its children. */
+static int step_aside_if_alone(struct arena *arena, struct cgroup_parent *parent)
+{
+    const struct strings members = read_words(arena, parent->fd, "cgroup.procs");
+    if (members.count != 1 || strtol(members.items[0], NULL, 10) != getpid() ||
+        mkdirat(parent->fd, SUPERVISOR_LEAF, 0755) < 0)
+        return -1;
+    parent->stepped_aside = true;
+    return write_setting(parent->fd, SUPERVISOR_LEAF "/cgroup.procs", "0");
+}
+
+static void enable(struct arena *arena, const bool wanted[CONTROLLER_COUNT],
+                   struct cgroup_parent *parent)
+{
+    const struct strings already = read_words(arena, parent->fd, "cgroup.subtree_control");
+    for (enum controller id = 0; id < CONTROLLER_COUNT; id++)
+        parent->enabled[id] =
+            strings_contain(&already, controller_names[id]) ||
+            (wanted[id] && write_setting(parent->fd, "cgroup.subtree_control",
+                                         arena_printf(arena, "+%s", controller_names[id])) == 0);
+}
+
+static bool try_cgroup(struct arena *arena, const char *path, const bool wanted[CONTROLLER_COUNT],
+                       struct cgroup_parent *parent)
+{
+    if (!may_manage(arena, path))
+        return false;
+    *parent = (struct cgroup_parent){.fd = open_folder(AT_FDCWD, path), .path = path};
+    /* Only the true root has no type, and only it may hold both processes and controllers. */
+    const bool is_root = faccessat(parent->fd, "cgroup.type", F_OK, 0) < 0;
+    if (parent->fd < 0 || (!is_root && read_words(arena, parent->fd, "cgroup.procs").count &&
+                           step_aside_if_alone(arena, parent) < 0)) {
+        cgroup_parent_release(parent);
+        return false;
+    }
+    enable(arena, wanted, parent);
+    return true;
+}
+
+static bool systemd_runs(void)
+{
+    return access("/run/systemd/system", F_OK) == 0;
+}
+
+/* These are writable, for root or for their user, and yet systemd expects to be their only writer.
+ */
+static bool belongs_to_systemd(const char *path)
+{
+    return ends_with(path, ".slice") || starts_with(path_name(path), "user@") ||
+           (same(path, CGROUP_ROOT) && systemd_runs());
+}
+
+/* systemd moves us, as a login's scope can't. busctl sees only our pid, never the command. */
+static const char *enter_scope(struct arena *arena, struct error *error)
+{
+    const char *pid = arena_printf(arena, "%d", getpid());
+    const char *unit = arena_printf(arena, "spacerun-%s-%" PRIx64 ".scope", pid, now());
+    /* clang-format off */
+    const char *const call[] = {
+        "busctl", getuid() ? "--user" : "--system", "--quiet", "call", "org.freedesktop.systemd1",
+        "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager", "StartTransientUnit",
+        "ssa(sv)a(sa(sv))", unit, "fail", "3", "PIDs", "au", "1", pid, "Delegate", "b", "true",
+        "CollectMode", "s", "inactive-or-failed", "0", NULL};
+    /* clang-format on */
+    AUTO_BUFFER struct buffer said = {0};
+    if (run_system_program(call, &said) != 0) {
+        error_set(error, "systemd gave no scope (%s); log in so that systemctl --user works",
+                  said.length ? trim(said.data) : "busctl did not run");
+        return NULL;
+    }
+    /* The call only queues a job. */
+    for (const uint64_t start = now(); now() - start < SCOPE_PATIENCE;) {
+        AUTO_ARENA struct arena attempt = {0};
+        const char *own = own_cgroup(&attempt);
+        if (own && same(path_name(own), unit))
+            return arena_text(arena, own);
+        usleep((useconds_t)(200 + (now() - start) / MICROSECOND / 8));
+    }
+    error_set(error, "systemd did not move us into %s; see journalctl --user", unit);
+    return NULL;
+}
+
+int cgroup_parent_find(struct arena *arena, const bool wanted[CONTROLLER_COUNT],
+                       struct cgroup_parent *parent, struct error *error)
+{
+    struct statfs filesystem;
+    *parent = (struct cgroup_parent){.fd = -1};
+    if (statfs(CGROUP_ROOT, &filesystem) < 0 || filesystem.f_type != CGROUP2_SUPER_MAGIC)
+        return fail(error, "this host has no cgroup v2 at " CGROUP_ROOT "; boot it with "
+                           "systemd.unified_cgroup_hierarchy=1");
+    const char *own = own_cgroup(arena);
+    if (own && try_cgroup(arena, own, wanted, parent))
+        return 0;
+    const char *above = own && !same(own, CGROUP_ROOT) ? path_parent(arena, own) : NULL;
+    if (above && !belongs_to_systemd(above) && try_cgroup(arena, above, wanted, parent))
+        return 0;
+    if (!systemd_runs())
+        return fail(error, "no cgroup is delegated to this user; start spacerun in a leaf of a "
+                           "cgroup that the user owns");
+    const char *scope = enter_scope(arena, error);
+    if (!scope)
+        return -1;
+    if (!try_cgroup(arena, scope, wanted, parent))
+        return fail(error, "systemd's scope %s can't be managed; see journalctl --user", scope);
+    return 0;
+}
+
+void cgroup_parent_release(struct cgroup_parent *parent)
+{
+    if (parent->stepped_aside) {
+        write_setting(parent->fd, "cgroup.subtree_control", "-memory -pids -cpu -io");
+        write_setting(parent->fd, "cgroup.procs", "0");
+        unlinkat(parent->fd, SUPERVISOR_LEAF, AT_REMOVEDIR);
+    }
+    close_at_exit(&parent->fd);
+    *parent = (struct cgroup_parent){.fd = -1};
+}

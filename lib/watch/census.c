@@ -1,0 +1,84 @@
+#include "lib/watch/census.h"
+
+#include "lib/base/fd.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_USER_TIME = 14,
+    FIELD_SYSTEM_TIME,
+    FIELD_REAPED_USER_TIME,
+    FIELD_REAPED_SYSTEM_TIME,
+    FIELD_THREADS = 20,
+    FIELD_START = 22,
+    FIELD_VIRTUAL,
+    FIELD_RESIDENT,
+    FIELD_COUNT,
+    FLAG_FORKED_WITHOUT_EXEC = 0x40,
+};
+
+static int read_process(int proc, const char *pid, struct process *process)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "%s/stat", pid);
+    AUTO_CLOSE const int fd = openat(proc, text, O_RDONLY | O_CLOEXEC);
+    const ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+    if (length <= 0)
+        return -1;
+    text[length] = '\0';
+    /* The name is the command's to choose, brackets and all, so the last one ends it. */
+    char *next = strrchr(text, ')');
+    if (!next || strlen(next) < 4)
+        return -1;
+    const char state = next[2];
+    uint64_t fields[FIELD_COUNT] = {0};
+    next += 3;
+    for (size_t field = FIELD_PARENT; field < FIELD_COUNT; field++)
+        fields[field] = strtoull(next, &next, 10);
+    *process = (struct process){
+        .pid = (int32_t)strtol(pid, NULL, 10),
+        .parent = (int32_t)fields[FIELD_PARENT],
+        .state = state,
+        .never_execed = fields[FIELD_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .threads = (uint32_t)fields[FIELD_THREADS],
+        .start_ticks = fields[FIELD_START],
+        .own_ticks = fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME],
+        .reaped_ticks = fields[FIELD_REAPED_USER_TIME] + fields[FIELD_REAPED_SYSTEM_TIME],
+        .virtual_bytes = fields[FIELD_VIRTUAL],
+        .resident_bytes = fields[FIELD_RESIDENT] * (uint64_t)getpagesize(),
+    };
+    return 0;
+}
+
+int census_take(struct arena *arena, int proc, struct census *census)
+{
+    struct strings names;
+    *census = (struct census){0};
+    AUTO_CLOSE const int folder = open_folder(proc, ".");
+    if (folder < 0 || list_folder_until(arena, folder, NULL, &names) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        struct process process;
+        if (names.items[i][0] > '9')
+            continue;
+        errno = 0;
+        if (read_process(proc, names.items[i], &process) == 0)
+            LIST_ADD(arena, census, process);
+        else if (errno && errno != ENOENT && errno != ESRCH)
+            return -1;
+    }
+    return 0;
+}
+
+static int compare_pids(const void *pid, const void *process)
+{
+    return *(const int32_t *)pid - ((const struct process *)process)->pid;
+}
+
+const struct process *census_find(const struct census *census, int32_t pid)
+{
+    return census->count
+               ? bsearch(&pid, census->items, census->count, sizeof *census->items, compare_pids)
+               : NULL;
+}

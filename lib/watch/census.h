@@ -1,0 +1,26 @@
+/* The jail's processes, as its own /proc lists them. */
+#pragma once
+
+#include "lib/base/arena.h"
+
+struct process {
+    int32_t pid;
+    int32_t parent;
+    char state;
+    bool never_execed;
+    uint32_t threads;
+    uint64_t start_ticks;
+    uint64_t own_ticks;
+    uint64_t reaped_ticks;
+    uint64_t virtual_bytes;
+    uint64_t resident_bytes;
+};
+
+/* In order of pid, pid 1 first. */
+struct census {
+    struct process *items;
+    size_t count;
+};
+
+int census_take(struct arena *arena, int proc, struct census *census);
+const struct process *census_find(const struct census *census, int32_t pid);
