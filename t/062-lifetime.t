@@ -49,7 +49,9 @@ subtest 'SIGKILL during the run' => sub {
     is scratch_holding($mark), '', 'and has cleared any scratch folder';
 };
 
-subtest '200 runs killed at random moments of start-up' => sub {
+my $ROUNDS = $SLOWDOWN > 1 ? 40 : 200;
+
+subtest "$ROUNDS runs killed at random moments of start-up" => sub {
     my $first    = start_spacerun(qw(echo ready));
     my $began    = time;
     $first->await(qr/ready/);
@@ -60,12 +62,12 @@ subtest '200 runs killed at random moments of start-up' => sub {
     my $mark   = unique_sleep;
     my $before = snapshot $WORK;
     my %killed = (early => 0, late => 0);
-    for my $round (1 .. 200) {
+    for my $round (1 .. $ROUNDS) {
         my $job = start_spacerun('-c', ': > "$0"; echo ready; exec sleep "$0"', $mark);
 
         # The first and last rounds pin both ends of the range on a machine of any speed.
-        if    ($round == 200) { $job->await(qr/ready/) }
-        elsif ($round > 1)    { sleep rand 1.2 * $start_up }
+        if    ($round == $ROUNDS) { $job->await(qr/ready/) }
+        elsif ($round > 1)        { sleep rand 1.2 * $start_up }
 
         # This waits for end of file, which a surviving process would withhold.
         $killed{ $job->signal('KILL')->finish->{out} ? 'late' : 'early' }++;

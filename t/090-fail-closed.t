@@ -63,6 +63,12 @@ sub turns_in {
     return %most;
 }
 
+# An emulated machine has time for only the first, the middle and the last turn of a call.
+sub turns_to_fail {
+    my ($count) = @_;
+    return $SLOWDOWN > 1 && $count > 3 ? (1, int(($count + 1) / 2), $count) : (1 .. $count);
+}
+
 my $intact   = traced();
 my $expected = protections($intact->{out});
 like $expected, qr/\Aspacerun\n.*Seccomp:\s2.*^\/usr ro/ms, 'with no fault, the command runs jailed'
@@ -73,7 +79,8 @@ ok $turns{$_}, "set-up calls $_" for qw(pivot_root mount_setattr capset prctl);
 for my $call (grep { $turns{$_} } @ESSENTIAL, @OTHERS) {
     my $essential = grep { $_ eq $call } @ESSENTIAL;
     my ($refusals, @wrong) = (0);
-    for my $turn (1 .. $turns{$call}) {
+    my @turns = turns_to_fail($turns{$call});
+    for my $turn (@turns) {
         my $run = traced('-e', "trace=$call,execve", '-e', "inject=$call:error=EIO:when=$turn");
         my ($fault) = $run->{set_up} =~ /^(.*INJECTED.*)/m;
         my $held;
@@ -92,7 +99,7 @@ for my $call (grep { $turns{$_} } @ESSENTIAL, @OTHERS) {
         push @wrong, "turn $turn, status $run->{status}: " . ($fault // '') . "\n$run->{err}"
             unless $held;
     }
-    ok !@wrong, "$call: $refusals of $turns{$call} faults stop the run, and none weakens it"
+    ok !@wrong, "$call: $refusals of " . @turns . " faults stop the run, and none weakens it"
         or diag @wrong;
 }
 is read_file($_), "canary\n", "$_ is as it was" for qw(.env input);

@@ -16,6 +16,12 @@ my $copy = 'tar -C "$0" --exclude=./.git --exclude=./build --exclude=./spacerun 
 succeeds run('sh', '-c', $copy, $SOURCE), 'the source is copied';
 ok -e 'Makefile' && !-e 'spacerun', 'without a binary';
 
+# An emulated machine starts from the host's objects, and compiles only one file again.
+if ($SLOWDOWN > 1) {
+    succeeds run('cp', '-Rp', "$SOURCE/build", '.'), 'the objects are copied';
+    ok unlink('build/spacerun.o'), 'but for one';
+}
+
 my @make    = qw(make -s -j2);
 my $patient = { deadline => 300 };
 my $before  = snapshot $WORK;

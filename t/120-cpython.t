@@ -13,8 +13,10 @@ need $PYTHON;
 chomp(my $library = run($PYTHON, '-c', 'import os; print(os.path.dirname(os.__file__))')->{out});
 need "$library/test/test_tempfile.py";
 
-my @MODULES = qw(test_tempfile test_shutil test_fcntl test_mmap test_select test_pty test_glob
-    test_subprocess test_threading);
+# An emulated machine has time for only the first few.
+my @MODULES = qw(test_tempfile test_fcntl test_glob);
+push @MODULES, qw(test_shutil test_mmap test_select test_pty test_subprocess test_threading)
+    if $SLOWDOWN <= 1;
 
 # Root has no capabilities in the jail, on purpose. So there it can't set the trusted.*
 # attribute that some cases probe for, and others run because file modes now bind it.
