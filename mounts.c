@@ -203,6 +203,9 @@ static int add_everything(struct mount_table *table, const struct policy *policy
     if (sysroot_add(table, policy, identity, error) < 0 ||
         add_rules(table, policy, identity, error) < 0 || protect_repositories(table, error) < 0)
         return -1;
+    for (size_t i = 0; i < table->own_files.count; i++)
+        if (protect_file(table, table->own_files.items[i], error) < 0)
+            return -1;
     FOR_EACH_RULE(rule, policy, KEY_HIDE)
         if (protect_hide(table, rule, folders_absolute(table->folders, rule->value.text), error) <
             0)

@@ -22,7 +22,11 @@ static int prepare(const struct options *options, struct plan *plan, struct dest
     struct policy *policy = arena_alloc(plan->arena, sizeof *policy);
     if (load_policy(plan->arena, options, policy, error) < 0 ||
         plan_start(plan, options, policy, error) < 0 ||
-        destination_open(report, &plan->folders, error) < 0 || plan_finish(plan, policy, error) < 0)
+        destination_open(report, &plan->folders, error) < 0)
+        return -1;
+    if (report->exposed_path)
+        LIST_ADD(plan->arena, &plan->mounts.own_files, report->exposed_path);
+    if (plan_finish(plan, policy, error) < 0)
         return -1;
     for (size_t i = 0; i < plan->notices.count && !options->given[OPTION_QUIET]; i++)
         say("%s", plan->notices.items[i]);

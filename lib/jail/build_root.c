@@ -325,6 +325,8 @@ static int seal_fixed(const struct builder *builder)
     if (restrict_mount(builder->root, PLAIN | MOUNT_ATTR_RDONLY, AT_RECURSIVE) < 0 ||
         mount_setattr(builder->root, "", AT_EMPTY_PATH, &writable, sizeof writable) < 0)
         return -1;
+    if (builder->table->proc_read_only)
+        return 0;
     return mount_setattr(builder->handles->proc, "", AT_EMPTY_PATH, &writable, sizeof writable);
 }
 

@@ -92,6 +92,16 @@ static bool belongs_to_systemd(const char *path)
            (same(path, CGROUP_ROOT) && systemd_runs());
 }
 
+/* A caller that cleared the environment still has its bus, in the usual place. */
+static const char *bus_option(struct arena *arena)
+{
+    if (getuid() == 0)
+        return "--system";
+    if (getenv("DBUS_SESSION_BUS_ADDRESS") || getenv("XDG_RUNTIME_DIR"))
+        return "--user";
+    return arena_printf(arena, "--address=unix:path=/run/user/%u/bus", getuid());
+}
+
 /* systemd moves us, as a login's scope can't. busctl sees only our pid, never the command. */
 static const char *enter_scope(struct arena *arena, struct error *error)
 {
@@ -99,7 +109,7 @@ static const char *enter_scope(struct arena *arena, struct error *error)
     const char *unit = arena_printf(arena, "spacerun-%s-%" PRIx64 ".scope", pid, now());
     /* clang-format off */
     const char *const call[] = {
-        "busctl", getuid() ? "--user" : "--system", "--quiet", "call", "org.freedesktop.systemd1",
+        "busctl", bus_option(arena), "--quiet", "call", "org.freedesktop.systemd1",
         "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager", "StartTransientUnit",
         "ssa(sv)a(sa(sv))", unit, "fail", "3", "PIDs", "au", "1", pid, "Delegate", "b", "true",
         "CollectMode", "s", "inactive-or-failed", "0", NULL};
@@ -122,17 +132,20 @@ static const char *enter_scope(struct arena *arena, struct error *error)
     return NULL;
 }
 
-int cgroup_parent_find(struct arena *arena, const bool wanted[CONTROLLER_COUNT],
-                       struct cgroup_parent *parent, struct error *error)
+static bool offers_all(struct arena *arena, const char *path, const bool wanted[CONTROLLER_COUNT])
 {
-    struct statfs filesystem;
-    *parent = (struct cgroup_parent){.fd = -1};
-    if (statfs(CGROUP_ROOT, &filesystem) < 0 || filesystem.f_type != CGROUP2_SUPER_MAGIC)
-        return fail(error, "this host has no cgroup v2 at " CGROUP_ROOT "; boot it with "
-                           "systemd.unified_cgroup_hierarchy=1");
-    const char *own = own_cgroup(arena);
-    if (own && try_cgroup(arena, own, wanted, parent))
-        return 0;
+    const struct strings offered =
+        read_words(arena, AT_FDCWD, path_join(arena, path, "cgroup.controllers"));
+    for (enum controller id = 0; id < CONTROLLER_COUNT; id++)
+        if (wanted[id] && !strings_contain(&offered, controller_names[id]))
+            return false;
+    return true;
+}
+
+/* The cgroup above our own, or else a new scope. */
+static int find_outside(struct arena *arena, const char *own, const bool wanted[CONTROLLER_COUNT],
+                        struct cgroup_parent *parent, struct error *error)
+{
     const char *above = own && !same(own, CGROUP_ROOT) ? path_parent(arena, own) : NULL;
     if (above && !belongs_to_systemd(above) && try_cgroup(arena, above, wanted, parent))
         return 0;
@@ -145,6 +158,23 @@ int cgroup_parent_find(struct arena *arena, const bool wanted[CONTROLLER_COUNT],
     if (!try_cgroup(arena, scope, wanted, parent))
         return fail(error, "systemd's scope %s can't be managed; see journalctl --user", scope);
     return 0;
+}
+
+int cgroup_parent_find(struct arena *arena, const bool wanted[CONTROLLER_COUNT],
+                       struct cgroup_parent *parent, struct error *error)
+{
+    struct statfs filesystem;
+    *parent = (struct cgroup_parent){.fd = -1};
+    if (statfs(CGROUP_ROOT, &filesystem) < 0 || filesystem.f_type != CGROUP2_SUPER_MAGIC)
+        return fail(error, "this host has no cgroup v2 at " CGROUP_ROOT "; boot it with "
+                           "systemd.unified_cgroup_hierarchy=1");
+    const char *own = own_cgroup(arena);
+    if (own && offers_all(arena, own, wanted) && try_cgroup(arena, own, wanted, parent))
+        return 0;
+    if (find_outside(arena, own, wanted, parent, error) == 0)
+        return 0;
+    /* Some controllers are better than none. */
+    return own && try_cgroup(arena, own, wanted, parent) ? 0 : -1;
 }
 
 void cgroup_parent_release(struct cgroup_parent *parent)

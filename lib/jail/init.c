@@ -26,7 +26,11 @@ static void obey(struct init *init, const struct order *order)
         kill(-1, order->signal);
     } else if (init->command) {
         const pid_t group = order->kind == ORDER_SIGNAL_GROUP ? getpgid(init->command) : 0;
-        kill(group > 1 ? -group : init->command, order->signal);
+        const pid_t target = group > 1 ? -group : init->command;
+        kill(target, order->signal);
+        /* A command that has stopped itself can't end until it runs. */
+        if (order->signal != SIGWINCH && order->signal != SIGUSR1 && order->signal != SIGUSR2)
+            kill(target, SIGCONT);
     }
 }
 

@@ -37,6 +37,8 @@ struct mount_table {
     size_t count;
     void *by_dest;
     const struct step *workspace;
+    struct strings own_files; /* host files of spacerun's, such as the report */
+    bool proc_read_only;
     const char *layers;          /* where upper layers live on disk; NULL for the scratch tmpfs */
     const char *scratch_options; /* for that tmpfs */
 };

@@ -69,6 +69,21 @@ int protect_repositories(struct mount_table *table, struct error *error)
     return 0;
 }
 
+int protect_file(struct mount_table *table, const char *source, struct error *error)
+{
+    for (size_t i = 0, count = table->count; i < count; i++) {
+        struct step *step = table->items[i];
+        const char *below =
+            !step->dropped && step->kind == STEP_BIND ? path_below(step->source, source) : NULL;
+        const char *dest = below ? path_join(table->folders->arena, step->dest, below) : NULL;
+        if (below && !below[0])
+            step->writable = false;
+        else if (dest && table_cover(table, dest) == step && make_read_only(table, dest, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static void hide_in_jail(struct mount_table *table, const struct rule *rule, const char *dest)
 {
     const struct step *own = table_find(table, dest);

@@ -5,5 +5,7 @@
 
 /* Keeps the hooks and config of each write-through repository read-only and in place. */
 int protect_repositories(struct mount_table *table, struct error *error);
+/* Keeps a host file read-only and in place, wherever it shows. */
+int protect_file(struct mount_table *table, const char *source, struct error *error);
 int protect_hide(struct mount_table *table, const struct rule *rule, const char *path,
                  struct error *error);

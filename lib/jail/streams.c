@@ -53,9 +53,10 @@ static const char *path_to_reopen(struct arena *arena, int fd, const struct stat
     const char *path = read_link(arena, AT_FDCWD, fd_path(fd).text);
     const int flags = fcntl(fd, F_GETFL);
     const bool readable = flags >= 0 && !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY;
-    /* Files of the kernel's own, which have no blocks, depend on who opened them. */
-    return readable && path && status->st_blocks && lstat(path, &named) == 0 &&
-                   same_file(status, &named) && access(path, R_OK) == 0
+    /* Files of /proc and /sys, which have no blocks and a nominal size, depend on their opener. */
+    const bool is_stored = status->st_blocks || status->st_size > getpagesize();
+    return readable && path && is_stored && lstat(path, &named) == 0 && same_file(status, &named) &&
+                   access(path, R_OK) == 0
                ? path
                : NULL;
 }

@@ -36,7 +36,8 @@ static const char *const etc_parts[] = {
     "/etc/fpc.cfg",
 };
 
-static const char *const etc_parts_for_terminals[] = {"/etc/inputrc", "/etc/vim", "/etc/terminfo"};
+static const char *const etc_parts_for_terminals[] = {"/etc/inputrc", "/etc/vim", "/etc/terminfo",
+                                                      "/etc/manpath.config", "/etc/groff"};
 
 static const char *const name_service_files[] = {"/etc/resolv.conf", "/etc/gai.conf"};
 
@@ -247,5 +248,8 @@ int sysroot_add(struct mount_table *table, const struct policy *policy,
         return -1;
     add_dev(table);
     table_put(table, (struct step){.kind = STEP_SCRATCH, .dest = "/tmp", .mode = 01777});
+    /* The host's network shows under every /proc/PID/net, where uid 0 could chmod it. */
+    table->proc_read_only =
+        identity->uid == 0 && policy_number(policy, KEY_NETWORK) == NETWORK_HOST;
     return add_proc(table, identity, error);
 }

@@ -61,34 +61,15 @@ int destination_open(struct destination *destination, const struct folders *fold
     return open_path(destination, path, error);
 }
 
-/* The command may have put a file of its own in place of ours, or written in ours. */
-static int reclaim(struct destination *destination, struct error *error)
-{
-    AUTO_ARENA struct arena arena = {0};
-    const char *path = destination->exposed_path;
-    struct stat ours;
-    struct stat named;
-    if (fstat(destination->fd, &ours) < 0 || !S_ISREG(ours.st_mode))
-        return 0;
-    AUTO_CLOSE const int folder =
-        open_no_symlinks(AT_FDCWD, path_parent(&arena, path), O_PATH | O_DIRECTORY, 0);
-    if (folder >= 0 && fstatat(folder, path_name(path), &named, AT_SYMLINK_NOFOLLOW) == 0) {
-        if (same_file(&ours, &named))
-            return destination->appends || ftruncate(destination->fd, 0) == 0
-                       ? 0
-                       : fail_errno(error, "can't write %s", destination->name);
-        if (!destination->appends || !S_ISREG(named.st_mode))
-            unlinkat(folder, path_name(path), S_ISDIR(named.st_mode) ? AT_REMOVEDIR : 0);
-    }
-    return open_path(destination, path, error);
-}
-
 int destination_write(struct destination *destination, const struct buffer *content,
                       struct error *error)
 {
-    if (destination->exposed_path && reclaim(destination, error) < 0)
-        return -1;
-    if (write_all(destination->fd, content->data, content->length) < 0)
+    struct stat status;
+    /* An earlier run may have left a hard link, through which this one could write. */
+    const bool may_be_dirty = destination->exposed_path && !destination->appends &&
+                              fstat(destination->fd, &status) == 0 && status.st_size;
+    if ((may_be_dirty && ftruncate(destination->fd, 0) < 0) ||
+        write_all(destination->fd, content->data, content->length) < 0)
         return fail_errno(error, "can't write %s", destination->name);
     return 0;
 }

@@ -7,7 +7,8 @@ struct destination {
     const char *name; /* as it was given; NULL if none is wanted */
     bool appends;
     int fd;
-    const char *exposed_path; /* set if the command could write there too */
+    const char
+        *exposed_path; /* set if the command could write there, unless the jail prevents it */
 };
 
 /* Opens it before the run, so that a bad path stops the run. Does nothing the second time. */

@@ -23,11 +23,6 @@ struct pollfd input_waits_for(const struct input_relay *relay)
     return (struct pollfd){.fd = STDIN_FILENO, .events = POLLIN};
 }
 
-static bool is_bulk(const struct input_relay *relay)
-{
-    return relay->from_pipe && relay->total >= BULK_INPUT;
-}
-
 static void discard_input(size_t count)
 {
     char bytes[PIPE_BUF];
@@ -38,26 +33,32 @@ static void discard_input(size_t count)
 }
 
 /* A pipe was only peeked at, and now loses what was read. A file gets back what was not. */
-static void settle(struct input_relay *relay)
+static void settle(struct input_relay *relay, bool at_end)
 {
     int in_pipe = 0;
-    if (!is_bulk(relay) && ioctl(relay->pipe, FIONREAD, &in_pipe) == 0) {
-        const size_t unread = smaller((size_t)in_pipe, relay->offered);
-        if (relay->from_pipe)
-            discard_input(relay->offered - unread);
-        else if (unread)
-            lseek(STDIN_FILENO, -(off_t)unread, SEEK_CUR);
-        relay->total += relay->offered - unread;
-        if (is_bulk(relay))
-            fcntl(relay->pipe, F_SETPIPE_SZ, BULK_PIPE_SIZE);
-    }
+    ioctl(relay->pipe, FIONREAD, &in_pipe);
+    const size_t unread = smaller((size_t)in_pipe, relay->offered);
+    const bool has_reader = !at_end && poll(&(struct pollfd){.fd = relay->pipe}, 1, 0) == 0;
+    if (relay->from_pipe && !relay->bulk)
+        discard_input(relay->offered - (has_reader ? 0 : unread));
+    else if (!relay->from_pipe && !has_reader && unread)
+        lseek(STDIN_FILENO, -(off_t)unread, SEEK_CUR);
+    relay->total += relay->offered;
     relay->offered = 0;
     relay->waiting_for_room = false;
+    /* Room in a pipe that is not empty means that the command has enlarged it. */
+    if (relay->from_pipe && !relay->bulk && (unread || relay->total >= BULK_INPUT)) {
+        relay->bulk = true;
+        if (fcntl(relay->pipe, F_GETPIPE_SZ) < BULK_PIPE_SIZE)
+            fcntl(relay->pipe, F_SETPIPE_SZ, BULK_PIPE_SIZE);
+    }
+    if (!has_reader)
+        fd_replace(&relay->pipe, -1);
 }
 
 static ssize_t offer(const struct input_relay *relay)
 {
-    if (is_bulk(relay))
+    if (relay->bulk)
         return splice(STDIN_FILENO, NULL, relay->pipe, NULL, BULK_PIPE_SIZE, SPLICE_F_NONBLOCK);
     if (relay->from_pipe)
         return tee(STDIN_FILENO, relay->pipe, OUTPUT_CHUNK, SPLICE_F_NONBLOCK);
@@ -72,7 +73,7 @@ static ssize_t offer(const struct input_relay *relay)
 void input_advance(struct input_relay *relay)
 {
     if (relay->waiting_for_room) {
-        settle(relay);
+        settle(relay, false);
         return;
     }
     const ssize_t count = offer(relay);
@@ -84,9 +85,8 @@ void input_advance(struct input_relay *relay)
 
 void input_finish(struct input_relay *relay)
 {
-    if (relay->pipe >= 0 && relay->offered)
-        settle(relay);
-    fd_replace(&relay->pipe, -1);
+    if (relay->pipe >= 0)
+        settle(relay, true);
 }
 
 void output_start(struct output_relay *relay, struct stream *stream, int sink,

@@ -10,6 +10,7 @@
 struct input_relay {
     int pipe; /* -1 when it is over */
     bool from_pipe;
+    bool bulk; /* bytes are moved, no longer peeked at */
     bool waiting_for_room;
     size_t offered; /* bytes in the command's pipe, or read from it, and not yet settled */
     uint64_t total;

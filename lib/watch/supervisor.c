@@ -185,8 +185,11 @@ static void take_signal(struct supervisor *supervisor)
         suspend(supervisor);
     else if (supervisor->phase != DRAINING)
         give_order(supervisor, to_group ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND, signal);
-    else if (signal == SIGINT || signal == SIGTERM)
+    else if (signal == SIGTERM || (to_group && signal != SIGWINCH)) {
+        error_set(&supervisor->fault, "%s cut the last output short", signal_name(signal).text);
+        supervisor->fault_signal = signal;
         abandon_output(supervisor);
+    }
 }
 
 static void pass_deadline(struct supervisor *supervisor)
