@@ -49,7 +49,8 @@ subtest 'cgroup = require' => sub {
         'and measures, even with no limit';
 };
 
-# Calls the code with the words that run a program in $base/PATH. Only $base has controllers.
+# Calls the code with a cgroup that is offered only these controllers, and with the words that run
+# a program at $path under it.
 sub in_new_cgroup {
     my ($controllers, $path, $code) = @_;
     my $above = (is_root ? $CGROUPS : $ours =~ s{/leaf\z}{}r) . "/test-$$";
@@ -87,9 +88,17 @@ sub test_own_cgroups {
     return;
 }
 
-sub test_missing_bus {
+sub test_user_bus {
+    subtest "the user's bus" => sub {
+        my %logins = (
+            'with no variable'   => {},
+            'by XDG_RUNTIME_DIR' => { XDG_RUNTIME_DIR => "/run/user/$>" },
+        );
+        succeeds spacerun({ env => $logins{$_} }, qw(--cgroup require true)), "is found $_"
+            for sort keys %logins;
+    };
     subtest 'without a bus' => sub {
-        my $no_bus = { env => { XDG_RUNTIME_DIR => $OUTSIDE, DBUS_SESSION_BUS_ADDRESS => undef } };
+        my $no_bus = { env => { XDG_RUNTIME_DIR => $OUTSIDE } };
         is with_report($no_bus, qw(-m 64M true))->{report}{limits}{memory}{enforced_by}, 'watchdog',
             'auto falls back';
         refused spacerun($no_bus, qw(--cgroup require -m 64M echo ran)), qr/cgroup/, 'require refuses';
@@ -99,6 +108,6 @@ sub test_missing_bus {
 
 # Under systemd the tree is not ours to shape, and root's bus is always there.
 if    (!uses_systemd) { test_own_cgroups }
-elsif (!is_root)      { test_missing_bus }
+elsif (!is_root)      { test_user_bus }
 
 done_testing;
