@@ -4,6 +4,9 @@
 #include "lib/base/path.h"
 #include "lib/jail/protect.h"
 #include "lib/jail/sysroot.h"
+#include "lib/space/store.h"
+
+#include <inttypes.h>
 
 enum {
     MOST_MOUNT_RULES = 10000
@@ -99,6 +102,15 @@ static void drop_furnishings(struct mount_table *table, size_t system_count, con
     }
 }
 
+/* The same in every run, as a space keeps its layers by this name. It is 64-bit FNV-1a. */
+static const char *layer_name(struct arena *arena, const struct step *step)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (const char *next = arena_printf(arena, "%s:%s", step->source, step->dest); *next; next++)
+        hash = (hash ^ (uint8_t)*next) * UINT64_C(0x100000001b3);
+    return arena_printf(arena, "%016" PRIx64, hash);
+}
+
 static int place(struct mount_table *table, size_t system_count, struct request *request,
                  struct error *error)
 {
@@ -115,7 +127,8 @@ static int place(struct mount_table *table, size_t system_count, struct request 
         return table_unfold(table, *step, error);
     }
     if (step->kind == STEP_OVERLAY)
-        step->layer = arena_printf(table->folders->arena, "%zu", table->count);
+        step->layer =
+            request->is_workspace ? WORKSPACE_LAYER : layer_name(table->folders->arena, step);
     const struct step *placed = table_put(table, *step);
     if (request->is_workspace)
         table->workspace = placed;
@@ -167,7 +180,11 @@ static int add_rules(struct mount_table *table, const struct policy *policy,
     struct arena *arena = policy->arena;
     struct requests requests = {0};
     request(arena, &requests,
-            (struct step){.kind = STEP_SCRATCH, .dest = identity->home, .mode = 0700}, 0);
+            (struct step){.kind = STEP_SCRATCH,
+                          .dest = identity->home,
+                          .layer = table->store ? HOME_LAYER : NULL,
+                          .mode = 0700},
+            0);
     if (request_rule(table->folders, &requests, policy->last[KEY_WORKSPACE], error) < 0)
         return -1;
     for (enum key_id key = KEY_RO; key <= KEY_TMPFS; key++)
@@ -210,7 +227,10 @@ static int add_everything(struct mount_table *table, const struct policy *policy
         if (protect_hide(table, rule, folders_absolute(table->folders, rule->value.text), error) <
             0)
             return -1;
-    return 0;
+    if (table->store && (!table->workspace || table->workspace->dropped))
+        return fail(error, "another rule covers the working folder, so the space would keep "
+                           "nothing; remove that rule");
+    return table->store ? protect_hide(table, NULL, table->store, error) : 0;
 }
 
 int mounts_plan(struct mount_table *table, const struct policy *policy,

@@ -19,6 +19,8 @@
      CLONE_NEWNET)
 #define EQUALS(argument, value) ((struct scmp_arg_cmp){argument, SCMP_CMP_EQ, value, 0})
 #define LACKS(argument, bits) ((struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, bits, 0})
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define IF_EQUAL(value, then, otherwise) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
 
 struct compiler {
     const struct filter_request *request;
@@ -76,8 +78,6 @@ static void allow_everyday(struct arena *arena, struct compiler *compiler)
  */
 static void add_refusals(struct buffer *program, uint32_t architecture)
 {
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define IF_EQUAL(value, then, otherwise) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
     const uint32_t ioctl_number =
         (uint32_t)seccomp_syscall_resolve_name_arch(architecture, "ioctl");
     const uint32_t prlimit_number =
@@ -153,8 +153,56 @@ int filter_compile(struct arena *arena, const struct filter_request *request, st
     return 0;
 }
 
-int filter_load(const struct filter *filter)
+struct filter filter_notify_renames(struct arena *arena, const struct filter_request *request,
+                                    const struct filter *filter)
+{
+    static const struct {
+        const char *name;
+        uint32_t number;
+    } renames[] = {
+#ifdef SYS_rename
+        {"rename", SYS_rename},
+#endif
+        {"renameat", SYS_renameat},
+        {"renameat2", SYS_renameat2}};
+    uint32_t numbers[COUNT_OF(renames)];
+    uint8_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(renames); i++)
+        if (!strings_contain(&request->deny, renames[i].name) &&
+            (request->base != SYSCALLS_EMPTY || strings_contain(&request->allow, renames[i].name)))
+            numbers[count++] = renames[i].number;
+    if (!count)
+        return (struct filter){0};
+
+    struct sock_filter *program =
+        arena_alloc(arena, (filter->length + count + 4U) * sizeof *program);
+    struct sock_filter *next = program;
+    *next++ = (struct sock_filter)LOAD(arch);
+    *next++ = (struct sock_filter)IF_EQUAL(seccomp_arch_native(), 0, count + 2);
+    *next++ = (struct sock_filter)LOAD(nr);
+    for (uint8_t i = 0; i < count; i++)
+        *next++ = (struct sock_filter)IF_EQUAL(numbers[i], count - 1 - i, i == count - 1);
+    *next++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
+    memcpy(next, filter->program, filter->length * sizeof *next);
+    return (struct filter){program, (uint16_t)(filter->length + (next - program))};
+}
+
+static int load(const struct filter *filter, unsigned long flags)
 {
     const struct sock_fprog program = {filter->length, (struct sock_filter *)filter->program};
-    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program);
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+int filter_load(const struct filter *filter)
+{
+    return load(filter, 0);
+}
+
+int filter_load_with_listener(const struct filter *filter)
+{
+    /* From Linux 5.19, a call that pid 1 has picked up is no longer interrupted by signals. */
+    const unsigned long wait_killable = 1UL << 5;
+    const int listener = load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable);
+    return listener < 0 && errno == EINVAL ? load(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER)
+                                           : listener;
 }

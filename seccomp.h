@@ -28,5 +28,10 @@ struct filter {
 
 int filter_compile(struct arena *arena, const struct filter_request *request, struct filter *filter,
                    struct error *error);
+/* `filter`, with each rename that it allows sent to a listener first. */
+struct filter filter_notify_renames(struct arena *arena, const struct filter_request *request,
+                                    const struct filter *filter);
 /* Needs no_new_privs. Returns -1 and sets errno on failure. */
 int filter_load(const struct filter *filter);
+/* As filter_load, and returns the listener. A chain of filters can have only one. */
+int filter_load_with_listener(const struct filter *filter);

@@ -4,25 +4,30 @@
 #include "lib/out/messages.h"
 #include "lib/out/report.h"
 #include "lib/out/say.h"
+#include "lib/space/session.h"
 #include "lib/watch/supervisor.h"
 
 #include <signal.h>
 #include <sys/auxv.h>
 
 static command *const commands[OPTION_COUNT] = {
-    [OPTION_CHECK] = command_check,
-    [OPTION_DOCTOR] = command_doctor,
-    [OPTION_HELP] = command_help,
-    [OPTION_VERSION] = command_version,
+    [OPTION_STATUS] = command_status, [OPTION_DIFF] = command_diff,
+    [OPTION_APPLY] = command_apply,   [OPTION_DISCARD] = command_discard,
+    [OPTION_FORK] = command_fork,     [OPTION_LIST] = command_list,
+    [OPTION_CHECK] = command_check,   [OPTION_DOCTOR] = command_doctor,
+    [OPTION_HELP] = command_help,     [OPTION_VERSION] = command_version,
 };
 
 static int prepare(const struct options *options, struct plan *plan, struct destination *report,
                    struct error *error)
 {
     struct policy *policy = arena_alloc(plan->arena, sizeof *policy);
+    const char *space = options->given[OPTION_SPACE];
     if (load_policy(plan->arena, options, policy, error) < 0 ||
+        (space && session_check_policy(policy, error) < 0) ||
         plan_start(plan, options, policy, error) < 0 ||
-        destination_open(report, &plan->folders, error) < 0)
+        destination_open(report, &plan->folders, error) < 0 ||
+        (space && session_begin(plan, space, error) < 0))
         return -1;
     if (report->exposed_path)
         LIST_ADD(plan->arena, &plan->mounts.own_files, report->exposed_path);
@@ -76,6 +81,9 @@ static int run(struct arena *arena, const struct options *options, const struct 
         outcome_failed(&outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED,
                        usage_error ? usage_error : &error);
     plan_release(&plan);
+    if (plan.space &&
+        !(outcome.changes_known = session_record(&plan, &outcome.changes, &error) == 0))
+        say("%s", error.text);
 
     say_outcome(&plan, &outcome, options->given[OPTION_QUIET]);
     if (write_report(&report, &plan, &outcome) < 0)
@@ -99,5 +107,8 @@ int main(int count, char **arguments)
     const bool bad_usage = parse_options(&arena, arguments + (count > 0), &options, &error) < 0;
     if (options.action == ACTION_RUN)
         return run(&arena, &options, bad_usage ? &error : NULL);
-    return bad_usage ? refuse_usage(&error) : commands[options.action](&arena, &options);
+    const char *space = options.given[OPTION_SPACE];
+    return bad_usage || (space && check_space_name(space, &error) < 0)
+               ? refuse_usage(&error)
+               : commands[options.action](&arena, &options);
 }

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <time.h>
 
 struct unit {
     uint64_t scale;
@@ -126,9 +125,19 @@ struct unit_text decimal_text(uint64_t billionths)
     return result;
 }
 
-uint64_t now(void)
+uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t time_on(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    clock_gettime(clock, &time);
+    return nanoseconds_of(time);
+}
+
+uint64_t now(void)
+{
+    return time_on(CLOCK_MONOTONIC);
 }

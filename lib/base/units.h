@@ -3,6 +3,8 @@
 
 #include "lib/base/error.h"
 
+#include <time.h>
+
 #define UNLIMITED UINT64_MAX
 #define NEVER UINT64_MAX
 #define KIB UINT64_C(1024)
@@ -26,5 +28,7 @@ struct unit_text size_text(uint64_t bytes);
 struct unit_text duration_text(uint64_t nanoseconds);
 struct unit_text decimal_text(uint64_t billionths);
 
+uint64_t nanoseconds_of(struct timespec time);
+uint64_t time_on(clockid_t clock);
 /* Nanoseconds on the monotonic clock. */
 uint64_t now(void);

@@ -59,6 +59,42 @@ void cursor_end(struct cursor *cursor)
     *cursor = (struct cursor){.fd = -1};
 }
 
+struct seeker seeker_at(int top)
+{
+    return (struct seeker){.top = top, .cursor.fd = -1};
+}
+
+int seek_parent(struct seeker *seeker, const char *path)
+{
+    struct buffer *here = &seeker->path;
+    if (seeker->cursor.fd < 0 && cursor_start(&seeker->cursor, seeker->top) < 0)
+        return -1;
+    while (!starts_with(path, buffer_text(here))) {
+        const char *slash = memrchr(here->data, '/', here->length - 1);
+        buffer_truncate(here, slash ? (size_t)(slash - here->data) + 1 : 0);
+        if (cursor_up(&seeker->cursor) < 0) {
+            seeker_end(seeker);
+            return -1;
+        }
+    }
+    for (const char *slash; (slash = strchr(path + here->length, '/'));) {
+        const size_t start = here->length;
+        buffer_add(here, path + start, (size_t)(slash - path) - start);
+        if (cursor_down(&seeker->cursor, here->data + start) < 0) {
+            buffer_truncate(here, start);
+            return -1;
+        }
+        buffer_add_char(here, '/');
+    }
+    return seeker->cursor.fd;
+}
+
+void seeker_end(struct seeker *seeker)
+{
+    cursor_end(&seeker->cursor);
+    buffer_free(&seeker->path);
+}
+
 /* A folder that is being read. These stack up on the heap, as the depth has no bound. */
 struct level {
     struct level *parent;

@@ -18,6 +18,19 @@ int cursor_down(struct cursor *cursor, const char *name);
 int cursor_up(struct cursor *cursor);
 void cursor_end(struct cursor *cursor);
 
+/* Goes from path to path in a tree, by the shortest way. */
+struct seeker {
+    int top;
+    struct cursor cursor;
+    struct buffer path; /* of the cursor, with a final slash */
+};
+
+struct seeker seeker_at(int top);
+/* The folder that holds the relative `path`, or -1. It stays the seeker's own. */
+int seek_parent(struct seeker *seeker, const char *path);
+void seeker_end(struct seeker *seeker);
+#define AUTO_SEEKER __attribute__((cleanup(seeker_end)))
+
 struct walk_entry {
     int folder;
     const char *name;

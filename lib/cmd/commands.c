@@ -1,5 +1,6 @@
 #include "lib/cmd/commands.h"
 
+#include "lib/jail/identity.h"
 #include "lib/out/say.h"
 
 int refuse_usage(const struct error *error)
@@ -11,4 +12,31 @@ int refuse_usage(const struct error *error)
 int finish_printing(struct buffer *out)
 {
     return print_buffer(out) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int refuse(const struct error *error)
+{
+    say("%s", error->text);
+    return EXIT_FAILURE;
+}
+
+int open_space_to_read(struct arena *arena, const char *name, struct space *space,
+                       struct error *error)
+{
+    if (space_open(arena, name, NULL, space, error) < 0 || override_own_file_modes(error) < 0)
+        return -1;
+    /* On a full disk the changes can still be read, and any other fault shows again then. */
+    if (!space->busy && space_require_idle(space, error) == 0)
+        base_settle(space, error);
+    fd_replace(&space->run_lock, -1);
+    space_unlock(space);
+    return 0;
+}
+
+int open_space_to_change(struct arena *arena, const char *name, struct space *space,
+                         struct error *error)
+{
+    if (space_open(arena, name, NULL, space, error) < 0 || space_require_idle(space, error) < 0)
+        return -1;
+    return override_own_file_modes(error);
 }

@@ -2,15 +2,30 @@
 #pragma once
 
 #include "lib/config/options.h"
+#include "lib/space/base.h"
 
 typedef int command(struct arena *arena, const struct options *options);
 
+command command_status;
+command command_diff;
+command command_apply;
+command command_discard;
+command command_fork;
+command command_list;
 command command_check;
 command command_doctor;
 command command_help;
 command command_version;
 
-/* Says the error, and returns the status for it. */
+/* These say the error, and return the status for it. */
+int refuse(const struct error *error);
 int refuse_usage(const struct error *error);
 /* Prints `out`, and returns the status for that. */
 int finish_printing(struct buffer *out);
+
+/* Leaves it unlocked, so that a pager holds up no run. It may be busy. */
+int open_space_to_read(struct arena *arena, const char *name, struct space *space,
+                       struct error *error);
+/* Leaves it locked. It must be idle. */
+int open_space_to_change(struct arena *arena, const char *name, struct space *space,
+                         struct error *error);

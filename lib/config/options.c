@@ -8,10 +8,18 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_LINE] = {NULL, 'c', "LINE", "run LINE with the shell; ends the options"},
     [OPTION_PROFILE] = {"profile", 'p', "PROFILE", "apply a profile, by name or path"},
     [OPTION_WRITE] = {NULL, 'w', NULL, "write through: --workspace write"},
+    [OPTION_SPACE] = {"space", 's', "NAME", "keep the changes in a space, for review"},
     [OPTION_REPORT] = {"report", 0, "FILE", "write how the run ended, as JSON"},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "print errors only, no notices"},
     [OPTION_VERBOSE] = {"verbose", 'v', NULL, "print every set-up step"},
-    [OPTION_JSON] = {"json", 0, NULL, "print JSON, with --doctor"},
+    [OPTION_JSON] = {"json", 0, NULL, "with --status, --list or --doctor"},
+    [OPTION_FORCE] = {"force", 0, NULL, "with --apply: overwrite conflicts"},
+    [OPTION_STATUS] = {"status", 0, NULL, "list the space's changes"},
+    [OPTION_DIFF] = {"diff", 0, NULL, "print them as a patch"},
+    [OPTION_APPLY] = {"apply", 0, NULL, "write them, or the paths that follow, to the folder"},
+    [OPTION_DISCARD] = {"discard", 0, NULL, "remove the space"},
+    [OPTION_FORK] = {"fork", 0, "NEW", "copy the space"},
+    [OPTION_LIST] = {"list", 0, NULL, "list the spaces"},
     [OPTION_CHECK] = {"check", 0, NULL, "print the merged policy, and run nothing"},
     [OPTION_DOCTOR] = {"doctor", 0, NULL, "try what this host supports, and name the fixes"},
     [OPTION_HELP] = {"help", 'h', NULL, "print this help"},
@@ -118,6 +126,26 @@ static int take_word(struct parser *parser, const char *word, struct error *erro
     return 0;
 }
 
+static int check_combination(const struct options *options, struct error *error)
+{
+    const enum option_id action = options->action;
+    const bool manages = action <= OPTION_LIST || action == OPTION_DOCTOR;
+    if (action == OPTION_HELP)
+        return 0;
+    if (options->given[OPTION_JSON] && action != OPTION_STATUS && action != OPTION_LIST &&
+        action != OPTION_DOCTOR)
+        return fail(error,
+                    "--json goes with --status, --list or --doctor; for a run, use --report FILE");
+    if (options->given[OPTION_FORCE] && action != OPTION_APPLY)
+        return fail(error, "--force goes with --apply; remove it");
+    if (action < OPTION_LIST && !options->given[OPTION_SPACE])
+        return fail(error, "--%s needs a space; add -s NAME", option_specs[action].name);
+    if (manages &&
+        (options->given[OPTION_LINE] || (options->words.count && action != OPTION_APPLY)))
+        return fail(error, "--%s takes no command or path; remove it", option_specs[action].name);
+    return 0;
+}
+
 int parse_options(struct arena *arena, char *const *arguments, struct options *options,
                   struct error *error)
 {
@@ -127,9 +155,14 @@ int parse_options(struct arena *arena, char *const *arguments, struct options *o
     *options = (struct options){.action = ACTION_RUN};
     while (*parser.next && !options->given[OPTION_LINE]) {
         const char *word = *parser.next;
-        if (word[0] != '-' || !word[1])
+        const bool is_option = word[0] == '-' && word[1];
+        if (!is_option && options->action != OPTION_APPLY)
             break;
         parser.next++;
+        if (!is_option) {
+            LIST_ADD(arena, &options->words, word);
+            continue;
+        }
         if (same(word, "--"))
             break;
         if (take_word(&parser, word, result < 0 ? &later_error : error) < 0)
@@ -137,9 +170,7 @@ int parse_options(struct arena *arena, char *const *arguments, struct options *o
     }
     for (; *parser.next; parser.next++)
         LIST_ADD(arena, &options->words, *parser.next);
-    if (result == 0 && options->given[OPTION_JSON] && options->action != OPTION_DOCTOR)
-        return fail(error, "--json goes with --doctor; for a run, use --report FILE");
-    return result;
+    return result < 0 ? -1 : check_combination(options, error);
 }
 
 int load_policy(struct arena *arena, const struct options *options, struct policy *policy,

@@ -8,17 +8,26 @@ enum option_id {
     OPTION_LINE,
     OPTION_PROFILE,
     OPTION_WRITE,
+    OPTION_SPACE,
     OPTION_REPORT,
     OPTION_QUIET,
     OPTION_VERBOSE,
     OPTION_JSON,
+    OPTION_FORCE,
     /* From here on, each is an action in place of a run. */
+    OPTION_STATUS,
+    OPTION_DIFF,
+    OPTION_APPLY,
+    OPTION_DISCARD,
+    OPTION_FORK,
+    /* From here on, they need no space. */
+    OPTION_LIST,
     OPTION_CHECK,
     OPTION_DOCTOR,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_COUNT,
-    FIRST_ACTION = OPTION_CHECK,
+    FIRST_ACTION = OPTION_STATUS,
     ACTION_RUN = OPTION_COUNT
 };
 

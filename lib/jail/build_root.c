@@ -118,34 +118,39 @@ static int open_or_make_layer(int folder, const char *name, mode_t mode)
     return open_no_symlinks(folder, name, O_PATH | O_DIRECTORY, 0);
 }
 
-static int open_layers(const struct builder *builder)
+static int open_layer(struct builder *builder, const struct step *step)
 {
-    if (builder->table->layers)
-        return open_no_symlinks(AT_FDCWD, builder->table->layers, O_PATH | O_DIRECTORY, 0);
-    return open_or_make_layer(builder->handles->scratch, SCRATCH_LAYERS, 0700);
+    if (builder->layers < 0 && builder->table->layers)
+        builder->layers =
+            open_no_symlinks(AT_FDCWD, builder->table->layers, O_PATH | O_DIRECTORY, 0);
+    else if (builder->layers < 0)
+        builder->layers = open_or_make_layer(builder->handles->scratch, SCRATCH_LAYERS, 0700);
+    return builder->layers < 0 ? -1 : open_or_make_layer(builder->layers, step->layer, 0700);
 }
 
 /* Layers are named by descriptor, so no path needs escaping and none can be redirected. */
 static int make_overlay(struct builder *builder, const struct step *step)
 {
-    if (builder->layers < 0 && (builder->layers = open_layers(builder)) < 0)
-        return -1;
+
     AUTO_CLOSE const int lower = open_no_symlinks(AT_FDCWD, step->source, O_PATH | O_DIRECTORY, 0);
-    AUTO_CLOSE const int layer =
-        lower < 0 ? -1 : open_or_make_layer(builder->layers, step->layer, 0700);
+    AUTO_CLOSE const int layer = lower < 0 ? -1 : open_layer(builder, step);
     AUTO_CLOSE const int upper = layer < 0 ? -1 : open_or_make_layer(layer, "upper", step->mode);
     AUTO_CLOSE const int work = upper < 0 ? -1 : open_or_make_layer(layer, "work", 0700);
     if (work < 0)
         return -1;
     char options[256];
     snprintf(options, sizeof options,
-             "lowerdir=%s,upperdir=%s,workdir=%s,userxattr,index=off,xino=off,volatile",
-             fd_path(lower).text, fd_path(upper).text, fd_path(work).text);
+             "lowerdir=%s,upperdir=%s,workdir=%s,userxattr,index=off,xino=off%s",
+             fd_path(lower).text, fd_path(upper).text, fd_path(work).text,
+             builder->table->store ? "" : ",volatile");
     return new_mount("overlay", options, PLAIN);
 }
 
 static int make_scratch(struct builder *builder, const struct step *step)
 {
+    AUTO_CLOSE const int kept = step->layer ? open_layer(builder, step) : -1;
+    if (step->layer)
+        return kept < 0 ? -1 : clone_mount(kept, ".", PLAIN);
     char name[16];
     snprintf(name, sizeof name, "%u", builder->scratch_count++);
     if (mkdirat(builder->handles->scratch, name, step->mode) < 0)
@@ -224,7 +229,8 @@ static int bind_by_name(const struct builder *builder, const struct step *step)
 static int carry_out(struct builder *builder, const struct step *step)
 {
     const enum step_kind above = step->cover->kind;
-    const bool may_create = above == STEP_FRAME || above == STEP_SCRATCH || step->stub;
+    const bool may_create = above == STEP_FRAME || above == STEP_SCRATCH ||
+                            (above == STEP_OVERLAY && step->kind != STEP_MASK);
     const int folder = open_parent(&builder->dest, builder->root, step->dest, may_create);
     const char *name = path_name(step->dest);
     if (folder < 0)

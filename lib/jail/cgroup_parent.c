@@ -8,9 +8,11 @@
 
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #define SUPERVISOR_LEAF "spacerun-supervisor"
+#define SYSTEMD_MARK "/run/systemd/system"
 #define SCOPE_PATIENCE (30 * SECOND)
 
 const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu", "io"};
@@ -81,7 +83,14 @@ static bool try_cgroup(struct arena *arena, const char *path, const bool wanted[
 
 static bool systemd_runs(void)
 {
-    return access("/run/systemd/system", F_OK) == 0;
+    return access(SYSTEMD_MARK, F_OK) == 0;
+}
+
+/* The bus would reject our uid, and busctl would wait 90 seconds before saying so. */
+static bool is_root_in_name_only(void)
+{
+    struct stat status;
+    return getuid() == 0 && stat(SYSTEMD_MARK, &status) == 0 && status.st_uid != 0;
 }
 
 /* These are writable, for root or for their user, and yet systemd expects to be their only writer.
@@ -152,6 +161,9 @@ static int find_outside(struct arena *arena, const char *own, const bool wanted[
     if (!systemd_runs())
         return fail(error, "no cgroup is delegated to this user; start spacerun in a leaf of a "
                            "cgroup that the user owns");
+    if (is_root_in_name_only())
+        return fail(error, "systemd gives no scope to the root of a user namespace; start spacerun "
+                           "outside it, or in a delegated cgroup");
     const char *scope = enter_scope(arena, error);
     if (!scope)
         return -1;

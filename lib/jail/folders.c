@@ -168,3 +168,15 @@ int folders_find(struct folders *folders, const struct policy *policy, struct er
     }
     return 0;
 }
+
+int folders_move_to(struct folders *folders, const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return fail_errno(error, "can't use %s as the working folder", path);
+    folders->working = path;
+    folders->owner = status.st_uid;
+    folders->group = status.st_gid;
+    LIST_ADD(folders->arena, &folders->untrusted, path);
+    return 0;
+}

@@ -19,6 +19,8 @@ struct folders {
 /* Distrusts the current folder. Enough to resolve paths when there is no policy. */
 void folders_init(struct folders *folders, struct arena *arena);
 int folders_find(struct folders *folders, const struct policy *policy, struct error *error);
+/* Makes `path`, which is free of symlinks, the working folder. */
+int folders_move_to(struct folders *folders, const char *path, struct error *error);
 
 /* A rule's path, made absolute. */
 const char *folders_absolute(const struct folders *folders, const char *path);

@@ -1,9 +1,11 @@
 #include "lib/jail/init.h"
 
+#include "lib/jail/lift.h"
 #include "lib/jail/spawn.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -12,6 +14,8 @@
 struct init {
     pid_t command; /* 0 once it has been reaped */
     int status;
+    int proc;
+    int listener;
     bool terminating;
     uint64_t reaped; /* since the command ended */
 };
@@ -54,10 +58,22 @@ static bool reap(struct init *init, int flags)
     return pid == 0;
 }
 
+static void answer_call(const struct init *init)
+{
+    struct seccomp_notif call = {0};
+    if (ioctl(init->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
+        return;
+    lift_before_rename(init->proc, &call);
+    const struct seccomp_notif_resp answer = {.id = call.id,
+                                              .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    ioctl(init->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
 static void serve(struct init *init, int channel, int children)
 {
     struct pollfd watched[] = {{.fd = channel, .events = POLLIN},
-                               {.fd = children, .events = POLLIN}};
+                               {.fd = children, .events = POLLIN},
+                               {.fd = init->listener, .events = POLLIN}};
     while (reap(init, WNOHANG) && (init->command || init->terminating)) {
         struct signalfd_siginfo signal_info;
         struct order order;
@@ -65,6 +81,10 @@ static void serve(struct init *init, int channel, int children)
             return;
         if (watched[1].revents && read(children, &signal_info, sizeof signal_info) < 0)
             return;
+        if (watched[2].revents & POLLIN)
+            answer_call(init);
+        else if (watched[2].revents)
+            watched[2].fd = -1;
         if (!watched[0].revents)
             continue;
         if (packet_receive(channel, &order, sizeof order, NULL, 0) != sizeof order)
@@ -78,7 +98,7 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-void init_run(const struct plan *plan, int channel, struct event *ending)
+void init_run(const struct plan *plan, int channel, int proc, struct event *ending)
 {
     sigset_t child_signal;
     sigemptyset(&child_signal);
@@ -88,7 +108,14 @@ void init_run(const struct plan *plan, int channel, struct event *ending)
         error_set_errno(&ending->error, "can't watch for child processes");
         return;
     }
-    struct init init = {.command = spawn_command(plan, ending)};
+    /* File times come from a clock that lags. Once it has passed the mount, they tell before from
+     * after. */
+    for (int wait = 0;
+         plan->mounted_at && time_on(CLOCK_REALTIME_COARSE) <= plan->mounted_at && wait < 200;
+         wait++)
+        usleep(200);
+    struct init init = {.proc = proc};
+    init.command = spawn_command(plan, &init.listener, ending);
     /* From here only the command holds its streams, so their readers see it close them. */
     close_range(STDIN_FILENO, STDERR_FILENO, 0);
     for (size_t i = 0; i < plan->kept.count; i++)

@@ -5,4 +5,4 @@
 #include "lib/jail/plan.h"
 
 /* Returns when no other process is left in the jail. SIGCHLD must be blocked. */
-void init_run(const struct plan *plan, int channel, struct event *ending);
+void init_run(const struct plan *plan, int channel, int proc, struct event *ending);

@@ -27,10 +27,15 @@ static int close_foreign_descriptors(const struct plan *plan, int channel, struc
     return 0;
 }
 
+static bool waits_for_supervisor(const struct plan *plan)
+{
+    return plan->identity.maps_all || plan->space;
+}
+
 static int take_identity(const struct plan *plan, int channel, struct error *error)
 {
     struct order start;
-    if (plan->identity.maps_all && packet_receive(channel, &start, sizeof start, NULL, 0) <= 0)
+    if (waits_for_supervisor(plan) && packet_receive(channel, &start, sizeof start, NULL, 0) <= 0)
         return fail_errno(error, "can't hear from the supervisor");
     if (identity_enter(&plan->identity, error) < 0)
         return -1;
@@ -58,14 +63,12 @@ static int announce(const struct plan *plan, int channel, const struct root_hand
     if (packet_send(channel, &ready, sizeof ready, &fds, 0) < 0)
         return fail_errno(error, "can't reach the supervisor");
     close(handles->scratch);
-    close(handles->proc);
     return 0;
 }
 
 static int set_up(const struct plan *plan, int channel, struct side_namespaces *side,
-                  struct error *error)
+                  struct root_handles *handles, struct error *error)
 {
-    struct root_handles handles;
     if (close_foreign_descriptors(plan, channel, error) < 0 ||
         side_namespaces_start(side, plan->own_network, error) < 0 ||
         take_identity(plan, channel, error) < 0)
@@ -76,22 +79,23 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
         return fail_errno(error, "can't set the host name");
     if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
-        build_root(&plan->mounts, &handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
+        build_root(&plan->mounts, handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
         identity_drop_privileges(error) < 0 || streams_install(plan->streams, error) < 0)
         return -1;
     if (chdir(plan->directory) < 0) {
         error_set_errno(error, "can't start in %s inside the jail", plan->directory);
         return fail_with_fix(error, "; show that folder, or give another with -C");
     }
-    return announce(plan, channel, &handles, error);
+    return announce(plan, channel, handles, error);
 }
 
 _Noreturn static void be_pid_1(const struct plan *plan, int channel)
 {
     struct event ending = {.kind = EVENT_SETUP_FAILED};
     struct side_namespaces side; /* here, as its maker may outlive a set-up that fails */
-    if (set_up(plan, channel, &side, &ending.error) == 0)
-        init_run(plan, channel, &ending);
+    struct root_handles handles;
+    if (set_up(plan, channel, &side, &handles, &ending.error) == 0)
+        init_run(plan, channel, handles.proc, &ending);
     /* Leaving last gives the slow teardown of the mounts to us, for whom nobody waits. */
     if (packet_send(channel, &ending, sizeof ending, NULL, 0) == 0 && ending.kind == EVENT_ENDED)
         while (packet_receive(channel, &ending, sizeof ending, NULL, 0) > 0)
@@ -128,11 +132,13 @@ int jail_start(const struct plan *plan, struct jail *jail, struct error *error)
         error_set_errno(error, "can't create a user namespace and the others in it");
         return fail_with_fix(error, "; %s", namespace_advice(plan->arena, error->number));
     }
-    if (!plan->identity.maps_all)
+    if (!waits_for_supervisor(plan))
         return 0;
     const struct order start = {.kind = ORDER_START};
-    if (identity_map_all(pid, error) < 0)
+    if (plan->identity.maps_all && identity_map_all(pid, error) < 0)
         return -1;
+    if (plan->space && space_note_holder(plan->space, pid) < 0)
+        return fail_errno(error, "can't write in space \"%s\"", plan->space->name);
     /* If pid 1 has failed already, its reason is waiting in the channel. */
     if (packet_send(jail->channel, &start, sizeof start, NULL, 0) < 0 && errno != EPIPE)
         return fail_errno(error, "can't reach the jail");

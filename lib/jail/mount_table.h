@@ -20,7 +20,7 @@ struct step {
     enum step_kind kind;
     const char *dest;
     const char *source; /* a host path free of symlinks, a link's target, or a file's content */
-    const char *layer;  /* an overlay's folder among the layers */
+    const char *layer;  /* among the layers: an overlay's folder, or a kept home */
     mode_t mode;        /* of a scratch folder or an upper layer */
     bool is_file;
     bool writable;
@@ -38,6 +38,7 @@ struct mount_table {
     void *by_dest;
     const struct step *workspace;
     struct strings own_files; /* host files of spacerun's, such as the report */
+    const char *store;        /* of spaces, if the layers are kept in one */
     bool proc_read_only;
     const char *layers;          /* where upper layers live on disk; NULL for the scratch tmpfs */
     const char *scratch_options; /* for that tmpfs */

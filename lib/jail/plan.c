@@ -59,9 +59,12 @@ static int plan_filter(struct plan *plan, const struct policy *policy, struct er
         .allow = policy_texts(policy, KEY_ALLOW_SYSCALL),
         .deny = policy_texts(policy, KEY_DENY_SYSCALL),
     };
-    if (request.allow.count || request.deny.count)
-        return filter_compile(plan->arena, &request, &plan->filter, error);
     plan->filter = built_in_filters[request.base];
+    if ((request.allow.count || request.deny.count) &&
+        filter_compile(plan->arena, &request, &plan->filter, error) < 0)
+        return -1;
+    if (mounts_have_overlay(&plan->mounts))
+        plan->notifying_filter = filter_notify_renames(plan->arena, &request, &plan->filter);
     return 0;
 }
 
@@ -101,8 +104,10 @@ static int keep_cgroup_out_of_reach(const struct plan *plan, struct error *error
 static int plan_resources(struct plan *plan, const struct policy *policy, struct error *error)
 {
     struct mount_table *mounts = &plan->mounts;
-    if (mounts_have_overlay(mounts) && !tmpfs_has_user_xattrs()) {
-        if (disk_layers_create(plan->arena, &plan->disk_layers, error) < 0)
+    if (!mounts->layers && mounts_have_overlay(mounts) && !tmpfs_has_user_xattrs()) {
+        /* The watchdog must be able to measure a folder whatever its mode. */
+        if (disk_layers_create(plan->arena, &plan->disk_layers, error) < 0 ||
+            override_own_file_modes(error) < 0)
             return -1;
         mounts->layers = plan->disk_layers.path;
     }

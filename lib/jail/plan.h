@@ -6,6 +6,7 @@
 #include "lib/jail/limits.h"
 #include "lib/jail/mount_table.h"
 #include "lib/jail/streams.h"
+#include "lib/space/store.h"
 #include "seccomp.h"
 
 struct descriptors {
@@ -19,9 +20,12 @@ struct plan {
     struct identity identity;
     struct mount_table mounts;
     struct disk_layers disk_layers;
+    struct space *space; /* NULL for a throwaway run */
+    uint64_t mounted_at; /* by the real-time clock, as the space has noted it */
     const char *hostname;
     bool own_network;
     struct filter filter;
+    struct filter notifying_filter; /* the same, but telling pid 1 of some calls; may be empty */
     struct limits limits;
 
     struct strings arguments;

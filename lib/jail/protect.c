@@ -133,7 +133,7 @@ int protect_hide(struct mount_table *table, const struct rule *rule, const char 
         error_set(error, "%s is the whole jail; hide something smaller", path);
         return fail_at(rule, error);
     }
-    if ((strpbrk(rule->value.text, "*?") || strstr(rule->value.text, ", ")) &&
+    if (rule && (strpbrk(rule->value.text, "*?") || strstr(rule->value.text, ", ")) &&
         access(on_host, F_OK) < 0) {
         error_set(error, "%s is taken as one name, and hides nothing; give each path its own rule",
                   rule->value.text);

@@ -21,6 +21,7 @@ struct launch {
     const char **script_arguments;
     const char *failed_step; /* NULL if it was the exec that failed */
     int failure;
+    int listener;
 };
 
 static const char *find_program(const struct plan *plan)
@@ -55,7 +56,7 @@ static int reset_signals(void)
     return sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static const char *confine(const struct plan *plan)
+static const char *confine(const struct plan *plan, int *listener)
 {
     if (setpgid(0, 0) < 0)
         return "make a process group";
@@ -63,6 +64,12 @@ static const char *confine(const struct plan *plan)
         return "reset the signals";
     if (limits_set_rlimits(&plan->limits) < 0)
         return "set the resource limits";
+    if (plan->notifying_filter.length) {
+        *listener = filter_load_with_listener(&plan->notifying_filter);
+        /* Something around us may have the one listener, or open-files may leave no room. */
+        if (*listener >= 0 || (errno != EBUSY && errno != EMFILE))
+            return *listener < 0 ? "load the syscall filter" : NULL;
+    }
     return filter_load(&plan->filter) < 0 ? "load the syscall filter" : NULL;
 }
 
@@ -70,7 +77,7 @@ static int launch_command(void *context)
 {
     struct launch *launch = context;
     char *const *variables = (char *const *)launch->plan->variables.items;
-    launch->failed_step = confine(launch->plan);
+    launch->failed_step = confine(launch->plan, &launch->listener);
     if (!launch->failed_step) {
         execve(launch->program, (char *const *)launch->plan->arguments.items, variables);
         if (errno == ENOEXEC) /* a script with no #! line, as execvp has it */
@@ -100,10 +107,10 @@ static void describe_exec_failure(const char *name, const char *program, struct 
         error_set_errno(&failure->error, "%s: can't run it", name);
 }
 
-pid_t spawn_command(const struct plan *plan, struct event *failure)
+pid_t spawn_command(const struct plan *plan, int *listener, struct event *failure)
 {
     const struct strings *arguments = &plan->arguments;
-    struct launch launch = {.plan = plan, .program = find_program(plan)};
+    struct launch launch = {.plan = plan, .program = find_program(plan), .listener = -1};
     if (!launch.program) {
         describe_exec_failure(arguments->items[0], NULL, failure);
         return -1;
@@ -114,8 +121,9 @@ pid_t spawn_command(const struct plan *plan, struct event *failure)
     launch.script_arguments[1] = launch.program;
 
     alignas(16) char stack[LAUNCH_STACK_SIZE];
-    const pid_t pid =
-        clone(launch_command, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+    const pid_t pid = clone(launch_command, stack + sizeof stack,
+                            CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &launch);
+    *listener = launch.listener;
     if (pid >= 0 && !launch.failure)
         return pid;
     if (pid >= 0) {

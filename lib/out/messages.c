@@ -66,7 +66,8 @@ void say_outcome(const struct plan *plan, const struct outcome *outcome, bool qu
         say("%s", notice.text);
     }
     const uint64_t total = change_total(&outcome->changes);
-    if (!quiet && outcome->changes_known && total)
-        say("discarded %" PRIu64 " change%s (-w writes %s through)", total, total == 1 ? "" : "s",
-            total == 1 ? "it" : "them");
+    const char *them = total == 1 ? "it" : "them";
+    if (!quiet && !plan->space && outcome->changes_known && total)
+        say("discarded %" PRIu64 " change%s (-w writes %s through, -s NAME keeps %s for review)",
+            total, total == 1 ? "" : "s", them, them);
 }

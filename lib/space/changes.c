@@ -25,10 +25,10 @@ bool is_whiteout(const struct stat *status)
     return S_ISCHR(status->st_mode) && status->st_rdev == 0;
 }
 
-bool is_opaque(int upper_folder)
+static bool is_opaque(int upper_folder)
 {
     char flag = 0;
-    return fgetxattr(upper_folder, "user.overlay.opaque", &flag, 1) == 1 && flag == 'y';
+    return fgetxattr(upper_folder, OPAQUE_XATTR, &flag, 1) == 1 && flag == 'y';
 }
 
 static int check_depth(size_t depth)
@@ -163,15 +163,18 @@ static int enter_folder(struct differ *differ, const struct walk_entry *entry,
 {
     AUTO_CLOSE const int upper = open_folder(entry->folder, entry->name);
     const int content = upper < 0 ? -1 : change->kind == CHANGE_ADDED ? has_content(upper) : 0;
+    if (content < 0)
+        return -1;
+    if (!differ->opaque_depth && is_opaque(upper))
+        differ->opaque_depth = entry->depth + 1;
     change->implied = content > 0;
-    if (content < 0 || differ->visit(differ->context, change) < 0)
+    change->in_opaque = differ->opaque_depth;
+    if (differ->visit(differ->context, change) < 0)
         return -1;
     if (change->kind == CHANGE_ADDED)
         return 0;
     if (cursor_down(&differ->host, entry->name) < 0)
         return -1;
-    if (!differ->opaque_depth && is_opaque(upper))
-        differ->opaque_depth = entry->depth + 1;
     return differ->opaque_depth ? report_hidden(differ, entry, upper) : 0;
 }
 
@@ -186,16 +189,19 @@ static int compare_entry(struct differ *differ, const struct walk_entry *entry)
         return -1;
 
     const bool is_folder = S_ISDIR(entry->status.st_mode);
-    if (host.status.st_mode &&
-        (is_whiteout(&entry->status) || is_folder != S_ISDIR(host.status.st_mode))) {
+    const bool replaces = host.status.st_mode && (is_whiteout(&entry->status) ||
+                                                  is_folder != S_ISDIR(host.status.st_mode));
+    if (replaces) {
         if (report_removal(differ, &host) < 0)
             return -1;
         host.status = (struct stat){0};
     }
-    if (is_whiteout(&entry->status))
+    if (is_whiteout(&entry->status) && replaces)
         return 0;
 
-    struct change change = {.kind = CHANGE_ADDED,
+    struct change change = {.kind = is_whiteout(&entry->status) ? CHANGE_NONE : CHANGE_ADDED,
+                            .replaces = replaces,
+                            .in_opaque = differ->opaque_depth,
                             .path = entry->path,
                             .name = entry->name,
                             .old = {host.folder, host.status},

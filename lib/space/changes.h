@@ -8,6 +8,8 @@ enum {
     DEEPEST_CHANGE = 4096
 };
 
+#define OPAQUE_XATTR "user.overlay.opaque"
+
 enum change_kind {
     CHANGE_NONE = ' ', /* in the upper layer, and the same as on the host */
     CHANGE_ADDED = 'A',
@@ -28,6 +30,8 @@ struct change {
     struct side old; /* on the host */
     struct side new; /* in the upper layer */
     bool implied;    /* a folder that comes or goes with the changes inside it */
+    bool replaces;   /* it follows the deletion of the same path */
+    bool in_opaque;  /* it is, or is inside, a folder that hides all that the host has there */
 };
 
 typedef int change_visitor(void *context, const struct change *change);
@@ -39,7 +43,6 @@ typedef int change_visitor(void *context, const struct change *change);
 int walk_changes(int upper, int host, change_visitor *visit, void *context);
 
 bool is_whiteout(const struct stat *status);
-bool is_opaque(int upper_folder);
 
 struct change_counts {
     uint64_t added;

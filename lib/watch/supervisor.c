@@ -331,9 +331,10 @@ static void conclude(struct supervisor *supervisor)
         outcome->message = supervisor->fault;
         outcome->message_is_error = true;
     }
-    outcome->changes_known =
-        count_throwaway_changes(&plan->mounts, supervisor->handles.items[READY_SCRATCH],
-                                &outcome->changes) == 0;
+    if (!plan->space)
+        outcome->changes_known =
+            count_throwaway_changes(&plan->mounts, supervisor->handles.items[READY_SCRATCH],
+                                    &outcome->changes) == 0;
 }
 
 void supervise(struct plan *plan, struct outcome *outcome)

@@ -1,0 +1,134 @@
+#include "lib/base/copy.h"
+
+#include "lib/base/path.h"
+#include "lib/base/walk.h"
+
+#include <linux/limits.h>
+#include <sys/sendfile.h>
+#include <sys/xattr.h>
+
+static int copy_range(int from, int to, off_t start, off_t end)
+{
+    while (start < end) {
+        off_t written = start;
+        /* The first can share blocks, but works only within one filesystem. */
+        ssize_t count = copy_file_range(from, &start, to, &written, (size_t)(end - start), 0);
+        if (count < 0 && (errno == EXDEV || errno == EINVAL || errno == EOPNOTSUPP) &&
+            lseek(to, start, SEEK_SET) >= 0)
+            count = sendfile(to, from, &start, (size_t)(end - start));
+        errno = count ? errno : ESTALE;
+        if (count <= 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int copy_content(int from, int to, const struct stat *status)
+{
+    if (status->st_blocks * 512 >= status->st_size)
+        return copy_range(from, to, 0, status->st_size);
+    for (off_t start, end = 0; (start = lseek(from, end, SEEK_DATA)) >= 0;)
+        if ((end = lseek(from, start, SEEK_HOLE)) < 0 || copy_range(from, to, start, end) < 0)
+            return -1;
+    return errno == ENXIO ? ftruncate(to, status->st_size) : -1;
+}
+
+int copy_access(int fd, const struct stat *status)
+{
+    if (geteuid() == 0 && fchown(fd, status->st_uid, status->st_gid) < 0)
+        return -1;
+    return fchmod(fd, status->st_mode & 07777);
+}
+
+static int copy_file(int from, const char *from_name, const struct stat *status, int to,
+                     const char *to_name)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, status->st_mtim};
+    AUTO_CLOSE const int original = open_no_symlinks(from, from_name, O_RDONLY | O_NONBLOCK, 0);
+    AUTO_CLOSE int copy =
+        original < 0 ? -1 : openat(to, to_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (copy < 0 || copy_content(original, copy, status) < 0 || copy_access(copy, status) < 0 ||
+        futimens(copy, times) < 0)
+        return -1;
+    return close(fd_take(&copy)); /* a network filesystem reports a full disk only now */
+}
+
+int copy_entry(int from, const char *from_name, const struct stat *status, int to,
+               const char *to_name)
+{
+    if (S_ISREG(status->st_mode))
+        return copy_file(from, from_name, status, to, to_name);
+    AUTO_ARENA struct arena arena = {0};
+    if (S_ISLNK(status->st_mode)) {
+        const char *target = read_link(&arena, from, from_name);
+        if (!target || symlinkat(target, to, to_name) < 0)
+            return -1;
+    } else if (mknodat(to, to_name, status->st_mode, status->st_rdev) < 0) {
+        return -1;
+    }
+    if (geteuid() == 0 &&
+        fchownat(to, to_name, status->st_uid, status->st_gid, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
+    return utimensat(to, to_name, (const struct timespec[]){status->st_atim, status->st_mtim},
+                     AT_SYMLINK_NOFOLLOW);
+}
+
+struct tree_copy {
+    struct cursor to;
+    struct progress *progress;
+    uint64_t done;
+    char names[XATTR_LIST_MAX];
+    char value[XATTR_SIZE_MAX];
+};
+
+static int copy_xattrs(struct tree_copy *copy, const struct walk_entry *entry)
+{
+    AUTO_CLOSE const int from =
+        open_no_symlinks(entry->folder, entry->name, O_RDONLY | O_NONBLOCK, 0);
+    const ssize_t length = from < 0 ? -1 : flistxattr(from, copy->names, sizeof copy->names);
+    if (length <= 0)
+        return (int)length;
+    AUTO_CLOSE const int to = open_no_symlinks(copy->to.fd, entry->name, O_RDONLY, 0);
+    for (const char *name = copy->names; name < copy->names + length; name += strlen(name) + 1) {
+        if (!starts_with(name, "user."))
+            continue;
+        const ssize_t size = to < 0 ? -1 : fgetxattr(from, name, copy->value, sizeof copy->value);
+        if (size < 0 || fsetxattr(to, name, copy->value, (size_t)size, 0) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static enum walk_answer copy_visited(void *context, const struct walk_entry *entry)
+{
+    struct tree_copy *copy = context;
+    const mode_t mode = entry->status.st_mode;
+    copy->progress->show(copy->progress, ++copy->done, 0);
+    if ((S_ISDIR(mode) ? mkdirat(copy->to.fd, entry->name, 0700)
+                       : copy_entry(entry->folder, entry->name, &entry->status, copy->to.fd,
+                                    entry->name)) < 0 ||
+        ((S_ISDIR(mode) || S_ISREG(mode)) && copy_xattrs(copy, entry) < 0) ||
+        (S_ISDIR(mode) && cursor_down(&copy->to, entry->name) < 0))
+        return WALK_FAIL;
+    return WALK_INTO;
+}
+
+static int finish_folder(void *context, const struct walk_entry *entry)
+{
+    struct tree_copy *copy = context;
+    const struct timespec times[] = {entry->status.st_atim, entry->status.st_mtim};
+    if (copy_access(copy->to.fd, &entry->status) < 0 || futimens(copy->to.fd, times) < 0)
+        return -1;
+    return cursor_up(&copy->to);
+}
+
+int copy_tree(int from, int to, struct progress *progress)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct tree_copy *copy = arena_alloc(&arena, sizeof *copy);
+    const struct walker walker = {.visit = copy_visited, .leave = finish_folder, .context = copy};
+    copy->progress = progress;
+    const int result = cursor_start(&copy->to, to) < 0 ? -1 : walk_tree(from, &walker);
+    cursor_end(&copy->to);
+    return result;
+}

@@ -1,0 +1,108 @@
+#include "lib/base/units.h"
+#include "lib/cmd/commands.h"
+#include "lib/out/json.h"
+#include "lib/out/say.h"
+#include "lib/space/patch.h"
+#include "lib/watch/disk_meter.h"
+
+#include <inttypes.h>
+
+struct row {
+    const char *name;
+    const char *folder;
+    uint64_t bytes;
+    uint64_t age_seconds;
+    bool changes_known;
+    uint64_t changes;
+};
+
+static int describe(struct arena *arena, const char *name, struct row *row, struct error *error)
+{
+    struct space space;
+    struct stat status;
+    struct change_counts counts = {0};
+    *row = (struct row){.name = name};
+    open_space_to_read(arena, name, &space, error);
+    row->folder = space.folder;
+    if (row->folder) {
+        const uint64_t seconds = time_on(CLOCK_REALTIME) / SECOND;
+        if (fstatat(space.fd, "folder", &status, 0) == 0)
+            row->age_seconds = seconds - smaller(seconds, (uint64_t)status.st_mtime);
+        row->bytes = measure_tree(space.fd);
+        row->changes_known = walk_space(&space, count_change, &counts, error) == 0;
+        row->changes = change_total(&counts);
+    }
+    space_close(&space);
+    return row->folder ? 0 : -1;
+}
+
+static void print_json_row(struct buffer *out, const struct row *row)
+{
+    json_open(out, NULL, '{');
+    json_string(out, "name", row->name);
+    json_string(out, "folder", row->folder);
+    json_number(out, "size_bytes", row->bytes);
+    json_number(out, "age_seconds", row->age_seconds);
+    if (row->changes_known)
+        json_number(out, "changes", row->changes);
+    else
+        json_string(out, "changes", NULL);
+    json_close(out, '}');
+}
+
+static struct unit_text rough_size(uint64_t bytes)
+{
+    const uint64_t unit = bytes >= 10 * GIB ? GIB : bytes >= 10 * MIB ? MIB : KIB;
+    return size_text((bytes + unit - 1) / unit * unit);
+}
+
+static struct unit_text rough_age(uint64_t seconds)
+{
+    const uint64_t unit = seconds >= 172800 ? 86400
+                          : seconds >= 7200 ? 3600
+                          : seconds >= 120  ? 60
+                                            : 1;
+    return duration_text(larger(seconds / unit * unit, 1) * SECOND);
+}
+
+static void print_row(struct arena *arena, struct buffer *out, const struct row *row,
+                      int name_width)
+{
+    buffer_printf(out, "%-*s %7s %5s %8s  ", name_width, row->name, rough_size(row->bytes).text,
+                  rough_age(row->age_seconds).text,
+                  row->changes_known ? arena_printf(arena, "%" PRIu64, row->changes) : "?");
+    print_path(out, "", row->folder);
+    buffer_add_char(out, '\n');
+}
+
+int command_list(struct arena *arena, const struct options *options)
+{
+    const bool json = options->given[OPTION_JSON];
+    AUTO_BUFFER struct buffer out = {0};
+    struct strings names;
+    struct error error;
+    if (list_spaces(arena, &names, &error) < 0)
+        return refuse(&error);
+    size_t width = strlen("NAME");
+    for (size_t i = 0; i < names.count; i++)
+        width = larger(width, strlen(names.items[i]));
+    if (json) {
+        json_open(&out, NULL, '{');
+        json_number(&out, "version", 1);
+        json_open(&out, "spaces", '[');
+    } else if (names.count) {
+        buffer_printf(&out, "%-*s %7s %5s %8s  %s\n", (int)width, "NAME", "SIZE", "AGE", "CHANGES",
+                      "FOLDER");
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        struct row row;
+        if (describe(arena, names.items[i], &row, &error) < 0)
+            say("%s", error.text);
+        else if (json)
+            print_json_row(&out, &row);
+        else
+            print_row(arena, &out, &row, (int)width);
+    }
+    buffer_add_text(&out, json ? "]}\n" : "");
+    return finish_printing(&out);
+}

@@ -1,0 +1,72 @@
+#include "lib/base/text.h"
+#include "lib/cmd/commands.h"
+#include "lib/out/json.h"
+#include "lib/space/patch.h"
+
+struct listing {
+    struct buffer out;
+    bool json;
+};
+
+static void print_hex_if_not_text(struct buffer *out, const char *path)
+{
+    AUTO_BUFFER struct buffer hex = {0};
+    uint32_t character = 0;
+    const char *next = path;
+    while (*next && utf8_decode(next, &character))
+        next += utf8_decode(next, &character);
+    if (!*next)
+        return;
+    for (; *path; path++)
+        buffer_printf(&hex, "%02x", (uint8_t)*path);
+    json_string(out, "path_hex", buffer_text(&hex));
+}
+
+static int list_change(void *context, const struct change *change)
+{
+    struct listing *listing = context;
+    struct buffer *out = &listing->out;
+    const mode_t mode =
+        (change->kind == CHANGE_DELETED ? &change->old : &change->new)->status.st_mode;
+    if (change->kind == CHANGE_NONE || change->implied)
+        return 0;
+    if (!listing->json) {
+        AUTO_BUFFER struct buffer path = {0};
+        buffer_printf(&path, "%s%s", change->path, S_ISDIR(mode) ? "/" : "");
+        buffer_printf(out, "%c ", change->kind);
+        print_path(out, "", buffer_text(&path));
+        buffer_add_char(out, '\n');
+        return 0;
+    }
+    json_open(out, NULL, '{');
+    json_string(out, "status", (const char[]){(char)change->kind, '\0'});
+    json_string(out, "path", change->path);
+    print_hex_if_not_text(out, change->path);
+    json_string(out, "type",
+                S_ISREG(mode)   ? "file"
+                : S_ISDIR(mode) ? "folder"
+                : S_ISLNK(mode) ? "symlink"
+                                : "special");
+    json_close(out, '}');
+    return 0;
+}
+
+int command_status(struct arena *arena, const struct options *options)
+{
+    struct listing listing = {.json = options->given[OPTION_JSON]};
+    struct space space;
+    struct error error;
+    if (open_space_to_read(arena, options->given[OPTION_SPACE], &space, &error) < 0)
+        return refuse(&error);
+    if (listing.json) {
+        json_open(&listing.out, NULL, '{');
+        json_number(&listing.out, "version", 1);
+        json_string(&listing.out, "space", space.name);
+        json_string(&listing.out, "folder", space.folder);
+        json_open(&listing.out, "changes", '[');
+    }
+    const int walked = walk_space(&space, list_change, &listing, &error);
+    AUTO_BUFFER struct buffer out = listing.out;
+    buffer_add_text(&out, listing.json ? "]}\n" : "");
+    return walked < 0 ? refuse(&error) : finish_printing(&out);
+}

@@ -1,0 +1,16 @@
+/* A path that a jailed process gave to a system call, as seen from pid 1. It is untrusted. */
+#pragma once
+
+#include "lib/base/base.h"
+
+#include <limits.h>
+
+struct call_path {
+    int folder; /* the one that holds it */
+    const char *name;
+    char text[PATH_MAX];
+};
+
+int call_path_read(pid_t caller, uint64_t address, char text[PATH_MAX]);
+/* `base` is the caller's descriptor for a relative path, or AT_FDCWD. `proc` is the jail's. */
+int call_path_open(int proc, pid_t caller, int base, uint64_t address, struct call_path *path);

@@ -1,0 +1,271 @@
+#include "lib/space/base.h"
+
+#include "lib/base/path.h"
+#include "lib/base/units.h"
+#include "lib/space/staging.h"
+
+#include <inttypes.h>
+
+enum record_flag {
+    UNSEEN = 1,    /* the host's file changed where the command could not see it */
+    MASKS = 2,     /* the upper layer hides whatever the host puts at or below this path */
+    UNCHANGED = 4, /* the upper layer holds a mere copy, which can go without changing the view */
+};
+
+struct update {
+    struct arena *arena;
+    struct base old;
+    struct base new;
+    uint64_t mounted_at;
+    struct change_counts counts;
+};
+
+static int compare_records(const void *left, const void *right)
+{
+    return strcmp(((const struct base_record *)left)->path,
+                  ((const struct base_record *)right)->path);
+}
+
+static const struct base_record *find_record(const struct base *base, const char *path)
+{
+    const struct base_record wanted = {.path = path};
+    return base->count ? bsearch(&wanted, base->items, base->count, sizeof wanted, compare_records)
+                       : NULL;
+}
+
+int base_load(const struct space *space, struct base *base, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    *base = (struct base){0};
+    if (buffer_read_file(&text, space->fd, "base", SIZE_MAX - 1) < 0)
+        return errno == ENOENT
+                   ? 0
+                   : fail_errno(error, "can't read the records of space \"%s\"", space->name);
+    for (char *next = text.data; next < text.data + text.length; next += strlen(next) + 1) {
+        uint64_t fields[5];
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            fields[i] = strtoull(next, &next, 10);
+        /* A path with no record counts as a conflict, so skipping a damaged one is safe. */
+        if (next[0] == ' ' && next[1])
+            LIST_ADD(space->arena, base,
+                     (struct base_record){arena_text(space->arena, next + 1), (uint32_t)fields[0],
+                                          (uint32_t)fields[1], fields[2], fields[3], fields[4]});
+    }
+    if (base->count)
+        qsort(base->items, base->count, sizeof *base->items, compare_records);
+    return 0;
+}
+
+static int save(const struct space *space, const struct base *base)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < base->count; i++) {
+        const struct base_record *record = &base->items[i];
+        buffer_printf(&text, "%" PRIu32 " %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
+                      record->flags, record->mode, record->inode, record->size, record->changed_at,
+                      record->path);
+        buffer_add_char(&text, '\0');
+    }
+    AUTO_CLOSE const int fd =
+        openat(space->fd, "base.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0 || write_all(fd, buffer_text(&text), text.length) < 0 || fsync(fd) < 0)
+        return -1;
+    return renameat(space->fd, "base.new", space->fd, "base");
+}
+
+/* A folder's size and ctime change with its content, which has records of its own. */
+static struct base_record stamp(const char *path, const struct stat *host)
+{
+    if (S_ISDIR(host->st_mode) || !host->st_mode)
+        return (struct base_record){.path = path, .mode = host->st_mode};
+    return (struct base_record){path,
+                                0,
+                                host->st_mode,
+                                host->st_ino,
+                                (uint64_t)host->st_size,
+                                nanoseconds_of(host->st_ctim)};
+}
+
+static bool same_stamp(const struct base_record *left, const struct base_record *right)
+{
+    return left->mode == right->mode && left->inode == right->inode && left->size == right->size &&
+           left->changed_at == right->changed_at;
+}
+
+bool base_conflicts(const struct base *base, const char *path, const struct stat *host,
+                    mode_t new_mode)
+{
+    const struct base_record *record = find_record(base, path);
+    const struct base_record present = stamp(path, host);
+    if (!record)
+        return host->st_mode != 0;
+    /* An apply that was cut short leaves these two states, on its way from one type to another. */
+    if (!host->st_mode && (S_ISDIR(record->mode) || S_ISDIR(new_mode)))
+        return false;
+    if (S_ISDIR(host->st_mode) && S_ISDIR(new_mode) && !S_ISDIR(record->mode))
+        return false;
+    return (record->flags & UNSEEN) || !same_stamp(record, &present);
+}
+
+static bool was_masked(const struct update *update, const char *path)
+{
+    AUTO_BUFFER struct buffer above = {0};
+    buffer_add_text(&above, path);
+    for (char *slash; (slash = strrchr(above.data, '/'));) {
+        *slash = '\0';
+        const struct base_record *record = find_record(&update->old, above.data);
+        if (record)
+            return record->flags & MASKS;
+    }
+    return false;
+}
+
+static bool changed_since(uint64_t changed_at, uint64_t mounted_at)
+{
+    /* Some filesystems keep whole seconds. */
+    return changed_at % SECOND ? changed_at > mounted_at
+                               : changed_at && changed_at + SECOND > mounted_at;
+}
+
+static int record_change(void *context, const struct change *change)
+{
+    struct update *update = context;
+    count_change(&update->counts, change);
+    if (change->replaces)
+        return 0;
+    const struct base_record *old = find_record(&update->old, change->path);
+    struct base_record record =
+        stamp(old ? old->path : arena_text(update->arena, change->path), &change->old.status);
+    if (change->kind == CHANGE_NONE) {
+        record.flags = record.mode && !change->in_opaque ? UNCHANGED : 0;
+    } else if (old) {
+        record = *old;
+        record.flags &= UNSEEN;
+    } else if (record.mode && (changed_since(record.changed_at, update->mounted_at) ||
+                               was_masked(update, change->path))) {
+        record.flags = UNSEEN;
+    }
+    if (!S_ISDIR(change->new.status.st_mode) || change->in_opaque)
+        record.flags |= MASKS;
+    LIST_ADD(update->arena, &update->new, record);
+    return 0;
+}
+
+int walk_space(const struct space *space, change_visitor *visit, void *context, struct error *error)
+{
+    AUTO_LAYERS struct layers layers = {-1, -1};
+    if (space_open_layers(space, &layers, error) < 0)
+        return -1;
+    if (walk_changes(layers.upper, layers.host, visit, context) == 0)
+        return 0;
+    if (errno == ENAMETOOLONG)
+        return fail(error,
+                    "space \"%s\" has a tree more than %d folders deep; remove that in a run, or "
+                    "--discard the space",
+                    space->name, DEEPEST_CHANGE);
+    return fail_errno(error, "can't compare space \"%s\" with %s", space->name, space->folder);
+}
+
+static bool same_base(const struct base *left, const struct base *right)
+{
+    for (size_t i = 0; i < left->count && i < right->count; i++)
+        if (left->items[i].flags != right->items[i].flags ||
+            !same_stamp(&left->items[i], &right->items[i]) ||
+            !same(left->items[i].path, right->items[i].path))
+            return false;
+    return left->count == right->count;
+}
+
+int base_update(const struct space *space, struct change_counts *counts, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct space own = *space;
+    own.arena = &arena;
+    /* With no mount to account for it, a path that is new here is one that no command saw. */
+    const char *mounted = space_note(space, "mounted");
+    struct update update = {.arena = &arena,
+                            .mounted_at = mounted ? strtoull(mounted, NULL, 10) : 0};
+    if (base_load(&own, &update.old, error) < 0 ||
+        walk_space(space, record_change, &update, error) < 0)
+        return -1;
+    if (update.new.count)
+        qsort(update.new.items, update.new.count, sizeof *update.new.items, compare_records);
+    if ((!same_base(&update.old, &update.new) && save(space, &update.new) < 0) ||
+        space_drop_note(space, "mounted") < 0) {
+        error_set_errno(error, "can't write the records of space \"%s\"", space->name);
+        return fail_with_fix(error, "; its files are safe, and its next use tries again");
+    }
+    if (counts)
+        *counts = update.counts;
+    return 0;
+}
+
+uint64_t base_note_mount(const struct space *space)
+{
+    const uint64_t time = time_on(CLOCK_REALTIME);
+    /* An older note still stands for a run that could not be recorded. */
+    if (space_note(space, "mounted"))
+        return time;
+    return space_set_note(space, "mounted", arena_printf(space->arena, "%" PRIu64, time)) < 0
+               ? 0
+               : time;
+}
+
+/* Returns 1 if the host has changed the file since it was copied up. */
+static int refresh(struct seeker *upper, struct seeker *host, const struct base_record *record)
+{
+    const char *name = path_name(record->path);
+    struct stat status = {0};
+    const int host_folder = seek_parent(host, record->path);
+    if ((host_folder < 0 || fstatat(host_folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0) &&
+        !path_is_absent())
+        return -1;
+    const struct base_record present = stamp(record->path, &status);
+    if (same_stamp(record, &present))
+        return 0;
+    const int folder = seek_parent(upper, record->path);
+    int result = folder;
+    if (folder >= 0 && S_ISDIR(record->mode) && S_ISDIR(status.st_mode))
+        result = fchmodat(folder, name, status.st_mode & 07777, AT_SYMLINK_NOFOLLOW);
+    else if (folder >= 0)
+        result = unlinkat(folder, name, S_ISDIR(record->mode) ? AT_REMOVEDIR : 0);
+    return result >= 0 || errno == ENOENT || errno == ENOTEMPTY ? 1 : -1;
+}
+
+static int refresh_copies(const struct space *space, const struct layers *layers, bool *refreshed,
+                          struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct space own = *space;
+    struct base base;
+    own.arena = &arena;
+    if (base_load(&own, &base, error) < 0)
+        return -1;
+    AUTO_SEEKER struct seeker upper = seeker_at(layers->upper);
+    AUTO_SEEKER struct seeker host = seeker_at(layers->host);
+    for (size_t i = base.count; i-- > 0;) {
+        const int result =
+            base.items[i].flags & UNCHANGED ? refresh(&upper, &host, &base.items[i]) : 0;
+        if (result < 0)
+            return fail_errno(error, "can't bring %s up to date in space \"%s\"",
+                              base.items[i].path, space->name);
+        *refreshed = *refreshed || result;
+    }
+    return 0;
+}
+
+int base_settle(const struct space *space, struct error *error)
+{
+    AUTO_LAYERS struct layers layers = {-1, -1};
+    bool refreshed = false;
+    if (space_open_layers(space, &layers, error) < 0)
+        return -1;
+    const bool was_applying = space_note(space, "journal");
+    if ((was_applying || space_note(space, "mounted")) && base_update(space, NULL, error) < 0)
+        return -1;
+    if (was_applying && staging_remove(space, layers.host) < 0)
+        return fail_errno(error, "can't clear up after an unfinished --apply in %s", space->folder);
+    if (refresh_copies(space, &layers, &refreshed, error) < 0)
+        return -1;
+    return refreshed ? base_update(space, NULL, error) : 0;
+}

@@ -1,0 +1,79 @@
+#include "lib/space/git_guard.h"
+
+#include "lib/base/path.h"
+
+#include <strings.h>
+
+/* Letter case is ignored throughout, as some filesystems ignore it. */
+static bool part_is(const char *part, const char *name)
+{
+    return strcspn(part, "/") == strlen(name) && strncasecmp(part, name, strlen(name)) == 0;
+}
+
+static const char *next_part(const char *part)
+{
+    const char *slash = strchr(part, '/');
+    return slash ? slash + 1 : NULL;
+}
+
+static bool either_side_has(const struct layers *layers, const char *folder, const char *name)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const int sides[] = {layers->upper, layers->host};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        AUTO_CLOSE const int fd =
+            open_no_symlinks(sides[i], path_join(&arena, folder, name), O_PATH | O_NOFOLLOW, 0);
+        if (fd >= 0 || !path_is_absent())
+            return true;
+    }
+    return false;
+}
+
+/* A bare repository can have any name, so it is known as git knows it. */
+static bool looks_like_git_folder(const struct layers *layers, const char *path, const char *part)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *folder = part == path ? "." : arena_copy(&arena, path, (size_t)(part - path));
+    return either_side_has(layers, folder, "HEAD") &&
+           (either_side_has(layers, folder, "objects") ||
+            either_side_has(layers, folder, "commondir"));
+}
+
+size_t git_guarded_length(const struct layers *layers, const char *path, bool is_folder)
+{
+    enum {
+        OUTSIDE,
+        IN_GIT,
+        IN_LIST,  /* directly in modules or worktrees */
+        IN_NAMED, /* in one of those, whose name may have slashes */
+    } place = OUTSIDE;
+    for (const char *part = path; part; part = next_part(part)) {
+        const size_t length = (size_t)(part - path) + strcspn(part, "/");
+        const bool runs_code = part_is(part, "hooks") || part_is(part, "config") ||
+                               part_is(part, "config.worktree") || part_is(part, "commondir");
+        if (runs_code &&
+            (place == IN_GIT || place == IN_NAMED || looks_like_git_folder(layers, path, part)))
+            return length;
+        if (part_is(part, ".git") && !next_part(part) && !is_folder)
+            return length;
+
+        if (part_is(part, ".git"))
+            place = IN_GIT;
+        else if (place != OUTSIDE && place != IN_LIST &&
+                 (part_is(part, "modules") || part_is(part, "worktrees")))
+            place = IN_LIST;
+        else if (place == IN_LIST)
+            place = IN_NAMED;
+        else if (place == IN_GIT || part_is(part, "refs") || part_is(part, "logs"))
+            place = OUTSIDE; /* a branch may be called config */
+    }
+    return 0;
+}
+
+bool is_in_git_folder(const char *path)
+{
+    for (const char *part = path; part; part = next_part(part))
+        if (part_is(part, ".git"))
+            return true;
+    return false;
+}

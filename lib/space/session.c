@@ -1,0 +1,65 @@
+#include "lib/space/session.h"
+
+#include "lib/base/path.h"
+#include "lib/space/base.h"
+#include "lib/space/throwaway.h"
+
+int session_check_policy(struct policy *policy, struct error *error)
+{
+    struct rule *rule = policy->last[KEY_WORKSPACE];
+    if (!rule->origin.file && rule->value.number != WORKSPACE_OVERLAY)
+        return fail(error,
+                    "-s keeps changes for review, so it can't go with -w or --workspace %s; give "
+                    "one of them",
+                    rule->value.text);
+    rule->value = (struct value){.text = "overlay", .number = WORKSPACE_OVERLAY};
+    return 0;
+}
+
+int session_begin(struct plan *plan, const char *name, struct error *error)
+{
+    struct folders *folders = &plan->folders;
+    struct space *space = arena_alloc(plan->arena, sizeof *space);
+    if (check_space_name(name, error) < 0)
+        return -1;
+    if (folders->withheld)
+        return fail(
+            error,
+            "%s holds more than a project, so no space runs in it; change to the project's folder",
+            folders->withheld);
+    if (space_open(plan->arena, name, folders->working, space, error) < 0 ||
+        space_require_idle(space, error) < 0)
+        return -1;
+    if (!path_below(space->folder, folders->directory) && !same(space->folder, folders->working))
+        return fail(error,
+                    "space \"%s\" belongs to %s, not to %s; run it there, or choose another name",
+                    name, space->folder, folders->directory);
+    if (!folder_has_user_xattrs(space->fd))
+        return fail(error,
+                    "%s has no user xattrs, which an overlay needs; set XDG_STATE_HOME to a folder "
+                    "on a local disk",
+                    space->store_path);
+    if (folders_move_to(folders, space->folder, error) < 0 || override_own_file_modes(error) < 0)
+        return -1;
+    /* A run is the way to mend a space that can't be recorded, so that is no reason to refuse. */
+    if (base_settle(space, error) < 0)
+        LIST_ADD(plan->arena, &plan->notices, arena_text(plan->arena, error->text));
+    if (!(plan->mounted_at = base_note_mount(space)))
+        return fail_errno(error, "can't write in space \"%s\"", name);
+    space_unlock(space);
+
+    plan->space = space;
+    plan->mounts.store = space->store_path;
+    plan->mounts.layers = arena_printf(plan->arena, "%s/%s/layers", space->store_path, name);
+    return 0;
+}
+
+int session_record(const struct plan *plan, struct change_counts *counts, struct error *error)
+{
+    if (space_lock(plan->space) < 0)
+        return fail_errno(error, "can't lock space \"%s\"", plan->space->name);
+    remove_stubs(&plan->mounts, AT_FDCWD);
+    const int result = base_update(plan->space, counts, error);
+    space_unlock(plan->space);
+    return result;
+}

@@ -1,0 +1,12 @@
+/* A run in a space. */
+#pragma once
+
+#include "lib/jail/plan.h"
+#include "lib/space/changes.h"
+
+/* Before the folders are found: a space is always an overlay, whatever the profiles say. */
+int session_check_policy(struct policy *policy, struct error *error);
+/* After they are found: opens or creates the space, and points the plan at it. */
+int session_begin(struct plan *plan, const char *name, struct error *error);
+/* Once the jail is empty. */
+int session_record(const struct plan *plan, struct change_counts *counts, struct error *error);

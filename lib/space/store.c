@@ -1,0 +1,275 @@
+#include "lib/space/store.h"
+
+#include "lib/base/locked_folder.h"
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/base/walk.h"
+#include "lib/jail/folders.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/pidfd.h>
+
+#define FORMAT 1
+#define UPPER "layers/" WORKSPACE_LAYER "/upper"
+/* A space is built, and taken apart, under a name that no space can have. */
+#define UNFINISHED ".unfinished-"
+#define UNMOUNT_PATIENCE_MILLISECONDS 120000
+
+int check_space_name(const char *name, struct error *error)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    if (name[0] && name[0] != '.' && name[0] != '-' && strlen(name) <= 64 &&
+        !name[strspn(name, allowed)])
+        return 0;
+    return fail(
+        error,
+        "\"%s\" can't name a space; use up to 64 letters, digits, _ . and -, with no . or - first",
+        name);
+}
+
+static int open_store(struct space *space, bool create, struct error *error)
+{
+    const char *path = xdg_folder(space->arena, "XDG_STATE_HOME", ".local/state");
+    if (!path)
+        return fail(error,
+                    "spaces have nowhere to live; set HOME or XDG_STATE_HOME to an absolute path");
+    if (!(space->store_path = resolve_any(space->arena, path, error)))
+        return -1;
+    if ((create && make_folders(space->store_path, 0700) < 0) ||
+        (space->store = open_folder(AT_FDCWD, space->store_path)) < 0) {
+        error_set_errno(error, "can't keep spaces in %s", path);
+        return fail_with_fix(error, "; set XDG_STATE_HOME to a folder that you can write");
+    }
+    return 0;
+}
+
+int list_spaces(struct arena *arena, struct strings *names, struct error *error)
+{
+    struct space space = {.arena = arena};
+    struct strings all;
+    *names = (struct strings){0};
+    if (open_store(&space, false, error) < 0)
+        return error->number == ENOENT ? 0 : -1;
+    AUTO_CLOSE const int store = space.store;
+    if (list_folder(arena, store, &all) < 0)
+        return fail_errno(error, "can't list %s", space.store_path);
+    for (size_t i = 0; i < all.count; i++)
+        if (check_space_name(all.items[i], error) == 0)
+            LIST_ADD(arena, names, all.items[i]);
+    return 0;
+}
+
+static int write_durably(int folder, const char *name, const char *text)
+{
+    AUTO_CLOSE const int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd < 0 || write_all(fd, text, strlen(text)) < 0 ? -1 : fsync(fd);
+}
+
+/* If another run creates it first, that one will do. */
+static int create_space(const struct space *space, const char *folder)
+{
+    const char *unfinished = NULL;
+    AUTO_CLOSE const int fd =
+        claim_new_folder(space->arena, space->store, UNFINISHED, remove_tree, &unfinished);
+    if (fd < 0)
+        return -1;
+    if (write_durably(fd, "format", arena_printf(space->arena, "%d\n", FORMAT)) == 0 &&
+        write_durably(fd, "folder", folder) == 0 && mkdirat(fd, "layers", 0700) == 0 &&
+        renameat(space->store, unfinished, space->store, space->name) == 0)
+        return 0;
+    const int cause = errno;
+    remove_tree(space->store, unfinished);
+    errno = cause;
+    return cause == ENOTEMPTY || cause == EEXIST ? 0 : -1;
+}
+
+int space_lock(const struct space *space)
+{
+    return (int)TEMP_FAILURE_RETRY(flock(space->fd, LOCK_EX));
+}
+
+void space_unlock(const struct space *space)
+{
+    flock(space->fd, LOCK_UN);
+}
+
+/* While we wait for the lock, the space may be discarded, and even made again. */
+static int open_locked(struct space *space, const char *new_folder)
+{
+    for (;;) {
+        struct stat opened;
+        struct stat named;
+        fd_replace(&space->fd, open_folder(space->store, space->name));
+        if (space->fd < 0 &&
+            (errno != ENOENT || !new_folder || create_space(space, new_folder) < 0))
+            return -1;
+        if (space->fd < 0)
+            continue;
+        if (space_lock(space) < 0 || fstat(space->fd, &opened) < 0)
+            return -1;
+        if (fstatat(space->store, space->name, &named, 0) == 0 && same_file(&opened, &named))
+            return 0;
+    }
+}
+
+static int read_description(struct space *space, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    uint64_t format = 0;
+    if (buffer_read_file(&text, space->fd, "format", KIB) == 0 && text.length &&
+        parse_number(trim(text.data), UINT32_MAX, &format) && format > FORMAT)
+        return fail(error,
+                    "space \"%s\" is in format %" PRIu64
+                    ", from a newer spacerun; upgrade to use it",
+                    space->name, format);
+    if (format != FORMAT || buffer_read_file(&text, space->fd, "folder", PATH_MAX) < 0 ||
+        buffer_text(&text)[0] != '/')
+        return fail(
+            error, "space \"%s\" is damaged; save what you need from %s/%s, and remove that folder",
+            space->name, space->store_path, space->name);
+    space->folder = arena_text(space->arena, buffer_text(&text));
+    return 0;
+}
+
+int space_open(struct arena *arena, const char *name, const char *new_folder, struct space *space,
+               struct error *error)
+{
+    *space = (struct space){.arena = arena, .name = name, .store = -1, .fd = -1, .run_lock = -1};
+    if (check_space_name(name, error) < 0)
+        return -1;
+    const int opened =
+        open_store(space, new_folder, error) < 0 ? -1
+        : open_locked(space, new_folder) < 0
+            ? fail_errno(error, "can't open space \"%s\" in %s", name, space->store_path)
+            : 0;
+    if (opened < 0 && error->number == ENOENT && !new_folder)
+        return fail(error, "there is no space \"%s\"; --list shows those that exist", name);
+    if (opened < 0 || read_description(space, error) < 0)
+        return -1;
+    space->run_lock = openat(space->fd, "lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    space->busy = space->run_lock < 0 || flock(space->run_lock, LOCK_EX | LOCK_NB) < 0;
+    if (space->busy && errno != EWOULDBLOCK)
+        return fail_errno(error, "can't lock space \"%s\"", name);
+    return 0;
+}
+
+void space_close(struct space *space)
+{
+    fd_replace(&space->run_lock, -1);
+    fd_replace(&space->fd, -1);
+    fd_replace(&space->store, -1);
+}
+
+const char *space_note(const struct space *space, const char *name)
+{
+    return read_link(space->arena, space->fd, name);
+}
+
+int space_set_note(const struct space *space, const char *name, const char *text)
+{
+    return space_drop_note(space, name) < 0 ? -1 : symlinkat(text, space->fd, name);
+}
+
+int space_drop_note(const struct space *space, const char *name)
+{
+    return unlinkat(space->fd, name, 0) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+/* "PID START BOOT", which no other process will ever have. NULL if there is none with that pid. */
+static const char *describe_process(struct arena *arena, pid_t pid)
+{
+    enum {
+        START_AFTER_NAME = 19
+    };
+    AUTO_BUFFER struct buffer text = {0};
+    if (buffer_read_file(&text, AT_FDCWD, arena_printf(arena, "/proc/%d/stat", pid), 4 * KIB) < 0)
+        return NULL;
+    const char *name_end = strrchr(buffer_text(&text), ')');
+    const struct strings fields = strings_split(arena, name_end ? name_end + 1 : "", " ");
+    if (fields.count <= START_AFTER_NAME ||
+        buffer_read_file(&text, AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB) < 0)
+        return NULL;
+    return arena_printf(arena, "%d %s %.8s", pid, fields.items[START_AFTER_NAME],
+                        buffer_text(&text));
+}
+
+int space_note_holder(const struct space *space, pid_t pid)
+{
+    const char *holder = describe_process(space->arena, pid);
+    return holder ? space_set_note(space, "holder", holder) : -1;
+}
+
+/* A lock can't tell: a process gives up its descriptors before its children and its mounts. */
+int space_require_idle(const struct space *space, struct error *error)
+{
+    if (space->busy)
+        return fail(error, "space \"%s\" is busy with a run; wait for that to end", space->name);
+    const char *holder = space_note(space, "holder");
+    const pid_t pid = holder ? (pid_t)strtol(holder, NULL, 10) : 0;
+    AUTO_CLOSE const int process = pid > 0 ? pidfd_open(pid, 0) : -1;
+    const char *present = process < 0 ? NULL : describe_process(space->arena, pid);
+    if (present && same(present, holder) &&
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = process, .events = POLLIN}, 1,
+                                UNMOUNT_PATIENCE_MILLISECONDS)) <= 0)
+        return fail(error, "space \"%s\" is still being unmounted by process %d; try again",
+                    space->name, pid);
+    return 0;
+}
+
+int space_open_layers(const struct space *space, struct layers *layers, struct error *error)
+{
+    struct stat status;
+    layers->upper = -1;
+    layers->host = open_folder(AT_FDCWD, space->folder);
+    if (layers->host < 0 || fstat(layers->host, &status) < 0) {
+        error_set_errno(error, "space \"%s\" belongs to %s, which is gone or moved", space->name,
+                        space->folder);
+        return fail_with_fix(error, "; put it back, or --discard the space");
+    }
+    layers->upper = open_folder(space->fd, UPPER);
+    /* A space that has never been mounted has no changes, like an empty layer. */
+    if (layers->upper < 0 && errno == ENOENT &&
+        (mkdirat(space->fd, "empty", 0700) == 0 || errno == EEXIST))
+        layers->upper = open_folder(space->fd, "empty");
+    return layers->upper < 0 ? fail_errno(error, "can't read space \"%s\"", space->name) : 0;
+}
+
+void layers_close(struct layers *layers)
+{
+    fd_replace(&layers->upper, -1);
+    fd_replace(&layers->host, -1);
+}
+
+int space_discard(const struct space *space, struct error *error)
+{
+    /* Making a folder to move it into could fail on a full disk, just when this is needed. */
+    const char *unfinished = arena_printf(space->arena, UNFINISHED "%06" PRIx64, now() & 0xffffff);
+    if (renameat(space->store, space->name, space->store, unfinished) < 0)
+        unfinished = space->name;
+    if (remove_tree(space->store, unfinished) < 0)
+        return fail_errno(error, "can't remove all of %s/%s", space->store_path, unfinished);
+    return 0;
+}
+
+int space_fork(const struct space *space, const char *new_name, struct progress *progress,
+               struct error *error)
+{
+    const char *unfinished = NULL;
+    if (faccessat(space->store, new_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        return fail(error, "space \"%s\" exists; choose another name, or --discard it", new_name);
+    AUTO_CLOSE const int copy =
+        claim_new_folder(space->arena, space->store, UNFINISHED, remove_tree, &unfinished);
+    if (copy >= 0 && copy_tree(space->fd, copy, progress) == 0 &&
+        utimensat(copy, "folder", NULL, 0) == 0 && remove_tree(copy, "holder") == 0 &&
+        syncfs(copy) == 0 && renameat(space->store, unfinished, space->store, new_name) == 0)
+        return 0;
+    error_set_errno(error, "can't copy space \"%s\" to \"%s\"", space->name, new_name);
+    if (copy >= 0)
+        remove_tree(space->store, unfinished);
+    return fail_with_fix(error, "; nothing was changed");
+}
