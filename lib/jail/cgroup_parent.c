@@ -47,7 +47,7 @@ static int step_aside_if_alone(struct arena *arena, struct cgroup_parent *parent
 {
     const struct strings members = read_words(arena, parent->fd, "cgroup.procs");
     if (members.count != 1 || strtol(members.items[0], NULL, 10) != getpid() ||
-        mkdirat(parent->fd, SUPERVISOR_LEAF, 0755) < 0)
+        (mkdirat(parent->fd, SUPERVISOR_LEAF, 0755) < 0 && errno != EEXIST))
         return -1;
     parent->stepped_aside = true;
     return write_setting(parent->fd, SUPERVISOR_LEAF "/cgroup.procs", "0");
@@ -79,6 +79,17 @@ static bool try_cgroup(struct arena *arena, const char *path, const bool wanted[
     }
     enable(arena, wanted, parent);
     return true;
+}
+
+static bool has_own_limits(struct arena *arena, const char *path)
+{
+    static const char *const files[] = {"memory.max", "cpu.max"};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const struct strings words = read_words(arena, AT_FDCWD, path_join(arena, path, files[i]));
+        if (words.count && !same(words.items[0], "max"))
+            return true;
+    }
+    return false;
 }
 
 static bool systemd_runs(void)
@@ -155,6 +166,11 @@ static bool offers_all(struct arena *arena, const char *path, const bool wanted[
 static int find_outside(struct arena *arena, const char *own, const bool wanted[CONTROLLER_COUNT],
                         struct cgroup_parent *parent, struct error *error)
 {
+    if (own && has_own_limits(arena, own))
+        return fail(error,
+                    "a cgroup elsewhere would escape the limits on %s; delegate that one, or start "
+                    "spacerun alone in it",
+                    own);
     const char *above = own && !same(own, CGROUP_ROOT) ? path_parent(arena, own) : NULL;
     if (above && !belongs_to_systemd(above) && try_cgroup(arena, above, wanted, parent))
         return 0;

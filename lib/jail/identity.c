@@ -121,6 +121,11 @@ int identity_choose(struct identity *identity, const struct policy *policy,
     if (as_owner && user.name)
         identity->gid = user.group;
     find_names(policy->arena, identity, &user);
+
+    struct stat owned_by_root;
+    if (stat("/proc/sys/kernel", &owned_by_root) < 0)
+        return fail_errno(error, "can't look at /proc/sys");
+    identity->is_host_root = owned_by_root.st_uid == identity->uid && identity->uid != UNMAPPED_ID;
     return 0;
 }
 

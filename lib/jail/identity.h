@@ -3,6 +3,11 @@
 
 #include "lib/jail/folders.h"
 
+/* "nobody", which is also how the kernel shows an id that has no mapping. */
+enum {
+    UNMAPPED_ID = 65534
+};
+
 struct identity {
     uid_t uid;
     gid_t gid;
@@ -11,6 +16,8 @@ struct identity {
     const char *home;
     /* Root maps every id, so that overlays can copy up anyone's file. Others map only their own. */
     bool maps_all;
+    /* It is the kernel's own root, by whatever number a container shows it. */
+    bool is_host_root;
 };
 
 int identity_choose(struct identity *identity, const struct policy *policy,

@@ -111,7 +111,7 @@ static int plan_resources(struct plan *plan, const struct policy *policy, struct
             return -1;
         mounts->layers = plan->disk_layers.path;
     }
-    const struct limits_context context = {.exempt_from_rlimit = plan->identity.uid == 0,
+    const struct limits_context context = {.exempt_from_rlimit = plan->identity.is_host_root,
                                            .layers_on_disk = mounts->layers != NULL};
     if (limits_plan(&plan->limits, policy, context, error) < 0)
         return -1;

@@ -153,18 +153,16 @@ static int add_image(struct mount_table *table, const struct rule *rule, struct 
 
 static void add_accounts(struct mount_table *table, const struct identity *identity)
 {
-    enum {
-        NOBODY = 65534
-    };
+
     struct arena *arena = table->folders->arena;
     const char *users = arena_printf(
         arena, "%s%s:x:%u:%u::%s:/bin/sh\n%s", identity->uid ? "root:x:0:0::/root:/bin/sh\n" : "",
         identity->user_name, identity->uid, identity->gid,
         strpbrk(identity->home, ":\n") ? "/tmp" : identity->home,
-        identity->uid != NOBODY ? "nobody:x:65534:65534::/nonexistent:/bin/false\n" : "");
+        identity->uid != UNMAPPED_ID ? "nobody:x:65534:65534::/nonexistent:/bin/false\n" : "");
     const char *groups = arena_printf(arena, "%s%s:x:%u:\n%s", identity->gid ? "root:x:0:\n" : "",
                                       identity->group_name, identity->gid,
-                                      identity->gid != NOBODY ? "nogroup:x:65534:\n" : "");
+                                      identity->gid != UNMAPPED_ID ? "nogroup:x:65534:\n" : "");
     furnish(table, STEP_FILE, "/etc/passwd", users, true);
     furnish(table, STEP_FILE, "/etc/group", groups, true);
 }
@@ -218,7 +216,7 @@ static int add_proc(struct mount_table *table, const struct identity *identity, 
     table_put(table, (struct step){.kind = STEP_PROC, .dest = "/proc"});
     furnish(table, STEP_SEAL, "/proc/sys", NULL, false);
     furnish(table, STEP_MASK, "/proc/keys", NULL, true);
-    if (identity->uid != 0)
+    if (!identity->is_host_root)
         return 0;
 
     struct strings names;
@@ -250,6 +248,6 @@ int sysroot_add(struct mount_table *table, const struct policy *policy,
     table_put(table, (struct step){.kind = STEP_SCRATCH, .dest = "/tmp", .mode = 01777});
     /* The host's network shows under every /proc/PID/net, where uid 0 could chmod it. */
     table->proc_read_only =
-        identity->uid == 0 && policy_number(policy, KEY_NETWORK) == NETWORK_HOST;
+        identity->is_host_root && policy_number(policy, KEY_NETWORK) == NETWORK_HOST;
     return add_proc(table, identity, error);
 }

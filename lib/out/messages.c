@@ -60,7 +60,8 @@ void say_outcome(const struct plan *plan, const struct outcome *outcome, bool qu
         say("%s%s", outcome->verdict >= VERDICT_SIGNALED ? "killed: " : "", outcome->message.text);
     for (enum key_id key = 0; key < KEY_COUNT && !quiet; key++) {
         struct error notice;
-        if (!outcome->reached[key] || key == outcome->limit)
+        if (!outcome->reached[key] || key == outcome->limit ||
+            (key == KEY_PROCESSES && !outcome->exit_code))
             continue;
         describe_limit(&notice, &plan->limits, key);
         say("%s", notice.text);

@@ -10,7 +10,7 @@
 #define LONGEST_PAUSE (250 * MILLISECOND)
 /* How fast one core can use each thing up. The next sample comes before a limit can be passed. */
 #define BYTES_PER_MILLISECOND (2 * MIB)
-#define FORKS_PER_MILLISECOND 8
+#define FORKS_PER_MILLISECOND 3
 #define MOST_BUSY_CORES 4
 /* A slow measurement is repeated, unprompted, for this share of the time. */
 #define IDLE_DUTY 500
