@@ -69,7 +69,7 @@ static int swap_in(struct applier *applier, const struct entry *entry)
                    ? -1
                    : 0;
     if (S_ISDIR(entry->new_mode))
-        return entry->kind == CHANGE_ADDED ? mkdirat(folder, name, 0700) : 0;
+        return entry->kind == CHANGE_ADDED ? mkdirat(folder, name, UNFINISHED_FOLDER_MODE) : 0;
     return renameat(applier->staging, staged_name(applier, entry).text, folder, name);
 }
 

@@ -17,6 +17,7 @@ struct update {
     struct base old;
     struct base new;
     uint64_t mounted_at;
+    const char *swapped; /* a host folder that may have been put in place since the mount */
     struct change_counts counts;
 };
 
@@ -102,7 +103,8 @@ bool base_conflicts(const struct base *base, const char *path, const struct stat
     /* An apply that was cut short leaves these two states, on its way from one type to another. */
     if (!host->st_mode && (S_ISDIR(record->mode) || S_ISDIR(new_mode)))
         return false;
-    if (S_ISDIR(host->st_mode) && S_ISDIR(new_mode) && !S_ISDIR(record->mode))
+    if ((host->st_mode & ~(mode_t)S_ISGID) == (S_IFDIR | UNFINISHED_FOLDER_MODE) &&
+        S_ISDIR(new_mode) && !S_ISDIR(record->mode))
         return false;
     return (record->flags & UNSEEN) || !same_stamp(record, &present);
 }
@@ -127,6 +129,27 @@ static bool changed_since(uint64_t changed_at, uint64_t mounted_at)
                                : changed_at && changed_at + SECOND > mounted_at;
 }
 
+/* Renaming a folder sets its ctime alone, and leaves no mark on the files in it. */
+static bool may_be_swapped(const struct stat *host, uint64_t mounted_at)
+{
+    const uint64_t changed_at = nanoseconds_of(host->st_ctim);
+    return S_ISDIR(host->st_mode) && changed_at != nanoseconds_of(host->st_mtim) &&
+           changed_since(changed_at, mounted_at);
+}
+
+static bool is_in_swapped(const struct update *update, const char *path)
+{
+    return update->swapped && path_below(update->swapped, path);
+}
+
+static bool is_unseen(const struct update *update, const struct change *change)
+{
+    const struct stat *host = &change->old.status;
+    return host->st_mode &&
+           (changed_since(nanoseconds_of(host->st_ctim), update->mounted_at) ||
+            is_in_swapped(update, change->path) || was_masked(update, change->path));
+}
+
 static int record_change(void *context, const struct change *change)
 {
     struct update *update = context;
@@ -141,10 +164,12 @@ static int record_change(void *context, const struct change *change)
     } else if (old) {
         record = *old;
         record.flags &= UNSEEN;
-    } else if (record.mode && (changed_since(record.changed_at, update->mounted_at) ||
-                               was_masked(update, change->path))) {
+    } else if (is_unseen(update, change)) {
         record.flags = UNSEEN;
     }
+    if (!is_in_swapped(update, record.path) &&
+        may_be_swapped(&change->old.status, update->mounted_at))
+        update->swapped = record.path;
     if (!S_ISDIR(change->new.status.st_mode) || change->in_opaque)
         record.flags |= MASKS;
     LIST_ADD(update->arena, &update->new, record);

@@ -7,6 +7,9 @@
 #include "lib/space/changes.h"
 #include "lib/space/store.h"
 
+/* Of a folder that --apply has made and not yet filled. It is one that nobody would choose. */
+#define UNFINISHED_FOLDER_MODE (S_ISVTX | S_IRWXU)
+
 struct base_record {
     const char *path;
     uint32_t flags;
