@@ -78,8 +78,7 @@ static bool is_held_back(const struct layers *layers, const struct entry *entry,
                          const struct strings *named)
 {
     const size_t length = git_guarded_length(
-        layers, entry->path,
-        S_ISDIR(entry->kind == CHANGE_DELETED ? entry->old_mode : entry->new_mode));
+        layers, entry->path, entry->kind == CHANGE_DELETED ? entry->old_mode : entry->new_mode);
     for (size_t i = 0; length && i < named->count; i++)
         if (strlen(named->items[i]) >= length &&
             (is_within(named->items[i], entry->path) || is_within(entry->path, named->items[i])))

@@ -39,7 +39,7 @@ static bool looks_like_git_folder(const struct layers *layers, const char *path,
             either_side_has(layers, folder, "commondir"));
 }
 
-size_t git_guarded_length(const struct layers *layers, const char *path, bool is_folder)
+size_t git_guarded_length(const struct layers *layers, const char *path, mode_t mode)
 {
     enum {
         OUTSIDE,
@@ -54,7 +54,10 @@ size_t git_guarded_length(const struct layers *layers, const char *path, bool is
         if (runs_code &&
             (place == IN_GIT || place == IN_NAMED || looks_like_git_folder(layers, path, part)))
             return length;
-        if (part_is(part, ".git") && !next_part(part) && !is_folder)
+        if (part_is(part, ".git") && !next_part(part) && !S_ISDIR(mode))
+            return length;
+        /* As `modules` or one of its folders, it would lead git to hooks that we can't tell. */
+        if (place != OUTSIDE && !next_part(part) && S_ISLNK(mode))
             return length;
 
         if (part_is(part, ".git"))
