@@ -75,9 +75,8 @@ static void copy_xattrs(int from, int to)
 }
 
 /* Its own folders have been lifted already. On any failure, everything goes back. */
-static int rebuild(void *context, const struct walk_entry *entry)
+static int rebuild(const struct walk_entry *entry)
 {
-    (void)context;
     const struct spare_name spare = spare_name();
     const struct timespec times[] = {entry->status.st_atim, entry->status.st_mtim};
     AUTO_CLOSE const int old = open_folder(entry->folder, entry->name);
@@ -97,15 +96,22 @@ static int rebuild(void *context, const struct walk_entry *entry)
     return done ? 0 : -1;
 }
 
+/* After a failure the walk goes on, only to restore the modes of the folders that it is in. */
+static int leave_folder(void *context, const struct walk_entry *entry)
+{
+    bool *failed = context;
+    *failed = *failed || rebuild(entry) < 0;
+    return *failed ? fchmodat(entry->folder, entry->name, entry->status.st_mode & 07777, 0) : 0;
+}
+
 static enum walk_answer open_up_if_stuck(void *context, const struct walk_entry *entry)
 {
-    (void)context;
-    if (!S_ISDIR(entry->status.st_mode) || !is_stuck(entry->folder, entry->name))
+    bool *failed = context;
+    if (*failed || !S_ISDIR(entry->status.st_mode) || !is_stuck(entry->folder, entry->name))
         return WALK_SKIP;
-    if ((entry->status.st_mode & S_IRWXU) != S_IRWXU &&
-        fchmodat(entry->folder, entry->name, entry->status.st_mode | S_IRWXU, 0) < 0)
-        return WALK_FAIL;
-    return WALK_INTO;
+    *failed = (entry->status.st_mode & S_IRWXU) != S_IRWXU &&
+              fchmodat(entry->folder, entry->name, entry->status.st_mode | S_IRWXU, 0) < 0;
+    return *failed ? WALK_SKIP : WALK_INTO;
 }
 
 static void lift(const struct call_path *path, const struct call_path *other)
@@ -113,6 +119,7 @@ static void lift(const struct call_path *path, const struct call_path *other)
     struct walk_entry top = {.folder = path->folder, .name = path->name};
     struct statx mounts[2];
     struct statfs filesystem;
+    bool failed = false;
     if (fstatat(top.folder, top.name, &top.status, AT_SYMLINK_NOFOLLOW) < 0 ||
         !S_ISDIR(top.status.st_mode) || fstatfs(top.folder, &filesystem) < 0 ||
         filesystem.f_type != OVERLAYFS_SUPER_MAGIC)
@@ -120,12 +127,15 @@ static void lift(const struct call_path *path, const struct call_path *other)
     /* Between two mounts the call fails whatever we do. */
     if (statx(path->folder, path->name, AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &mounts[0]) < 0 ||
         statx(other->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &mounts[1]) < 0 ||
-        mounts[0].stx_mnt_id != mounts[1].stx_mnt_id || open_up_if_stuck(NULL, &top) != WALK_INTO)
+        mounts[0].stx_mnt_id != mounts[1].stx_mnt_id ||
+        open_up_if_stuck(&failed, &top) != WALK_INTO)
         return;
     AUTO_CLOSE const int inside = open_folder(top.folder, top.name);
-    if (inside >= 0 &&
-        walk_tree(inside, &(struct walker){.visit = open_up_if_stuck, .leave = rebuild}) == 0)
-        rebuild(NULL, &top);
+    const struct walker walker = {
+        .visit = open_up_if_stuck, .leave = leave_folder, .context = &failed};
+    if (inside < 0 || walk_tree(inside, &walker) < 0)
+        failed = true;
+    leave_folder(&failed, &top);
 }
 
 void lift_before_rename(int proc, const struct seccomp_notif *call)
