@@ -65,7 +65,7 @@ subtest 'the notice counts what really changed' => sub {
         my ($script, $count) = @$case;
         my $changes = $count == 1 ? '1 change' : "$count changes";
         like spacerun('-c', $script)->{err},
-            $count ? qr/\Aspacerun: discarded $changes \(.*-w.*\)\n\z/ : qr/\A\z/,
+            $count ? qr/\Aspacerun: discarded $changes \(-w .*, -s NAME .*\)\n\z/ : qr/\A\z/,
             "$script: $changes";
     }
     is spacerun(qw(-q touch new))->{err}, '', '-q drops the notice';
