@@ -64,7 +64,7 @@ sub in_new_cgroup {
 
 sub test_own_cgroups {
     subtest 'alone in a cgroup, as in a container' => sub {
-        in_new_cgroup '+memory', '.', sub {
+        in_new_cgroup '+memory +pids', '.', sub {
             my ($base, @enter) = @_;
             for my $turn (qw(first second)) {
                 my $job = start_sleeper(@enter, $SPACERUN, qw(--cgroup require -m 64M));
@@ -102,6 +102,8 @@ sub test_user_bus {
         is with_report($no_bus, qw(-m 64M true))->{report}{limits}{memory}{enforced_by}, 'watchdog',
             'auto falls back';
         refused spacerun($no_bus, qw(--cgroup require -m 64M echo ran)), qr/cgroup/, 'require refuses';
+        refused in_own_namespace('exec "$0" --cgroup require echo ran'), qr/root of a user namespace/,
+            'and does not wait for a bus that would reject its uid';
     };
     return;
 }
