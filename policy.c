@@ -69,6 +69,12 @@ const struct key keys[KEY_COUNT] = {
 
     [KEY_NETWORK] = {"network", "network", 0, SINGLE, value_keyword, "none|host", "none",
         "own loopback only, or the host's network"},
+    [KEY_ALLOW_HOST] = {"network", "allow-host", 0, WORDS, value_host, "HOST[:PORT]", NULL,
+        "reach a name, *.name or CIDR, by proxy"},
+    [KEY_HOST_PORT] = {"network", "host-port", 0, WORDS, value_ports, "PORT[:JAILPORT]", NULL,
+        "reach a port of the host's loopback"},
+    [KEY_PUBLISH] = {"network", "publish", 0, WORDS, value_ports, "PORT[:JAILPORT]", NULL,
+        "show a jail's port on the host's loopback"},
 
     [KEY_SYSCALLS] = {"syscalls", "syscalls", 0, SINGLE, value_keyword, "default|strict|empty",
         "default", "the base allow-list"},

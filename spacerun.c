@@ -1,5 +1,6 @@
 /* flags and profiles -> policy -> plan -> jail -> outcome -> report */
 #include "lib/cmd/commands.h"
+#include "lib/net/front.h"
 #include "lib/out/destination.h"
 #include "lib/out/messages.h"
 #include "lib/out/report.h"
@@ -33,7 +34,7 @@ static int prepare(const struct options *options, struct plan *plan, struct dest
         LIST_ADD(plan->arena, &plan->mounts.own_files, report->exposed_path);
     if (plan_finish(plan, policy, error) < 0)
         return -1;
-    for (size_t i = 0; i < plan->notices.count && !options->given[OPTION_QUIET]; i++)
+    for (size_t i = 0; i < plan->notices.count && !plan->quiet; i++)
         say("%s", plan->notices.items[i]);
     if (options->given[OPTION_VERBOSE])
         say_plan(plan);
@@ -85,7 +86,7 @@ static int run(struct arena *arena, const struct options *options, const struct 
         !(outcome.changes_known = session_record(&plan, &outcome.changes, &error) == 0))
         say("%s", error.text);
 
-    say_outcome(&plan, &outcome, options->given[OPTION_QUIET]);
+    say_outcome(&plan, &outcome);
     if (write_report(&report, &plan, &outcome) < 0)
         return EXIT_SETUP_FAILED;
     if (outcome.verdict == VERDICT_SIGNALED && outcome.signal == SIGINT)
@@ -102,6 +103,8 @@ int main(int count, char **arguments)
         error_set(&error, "won't run setuid, setgid or with file capabilities; remove them");
         return refuse_usage(&error);
     }
+    if (count == 2 && same(arguments[1], FRONT_FLAG))
+        return front_main();
     if (streams_fill_closed(&error) < 0)
         return refuse_usage(&error);
     const bool bad_usage = parse_options(&arena, arguments + (count > 0), &options, &error) < 0;

@@ -50,6 +50,14 @@ void buffer_truncate(struct buffer *buffer, size_t length)
         buffer->data[length] = '\0';
 }
 
+void buffer_drop(struct buffer *buffer, size_t count)
+{
+    if (!count)
+        return;
+    memmove(buffer->data, buffer->data + count, buffer->length - count);
+    buffer_truncate(buffer, buffer->length - count);
+}
+
 const char *buffer_text(const struct buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

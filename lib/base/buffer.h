@@ -14,6 +14,8 @@ void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_char(struct buffer *buffer, char byte);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_truncate(struct buffer *buffer, size_t length);
+/* Removes the first `count` bytes. */
+void buffer_drop(struct buffer *buffer, size_t count);
 const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));
 void buffer_free(struct buffer *buffer);
 #define AUTO_BUFFER __attribute__((cleanup(buffer_free)))

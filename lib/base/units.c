@@ -141,3 +141,9 @@ uint64_t now(void)
 {
     return time_on(CLOCK_MONOTONIC);
 }
+
+int milliseconds_until(uint64_t deadline)
+{
+    const uint64_t left = deadline - smaller(deadline, now());
+    return deadline == NEVER ? -1 : (int)smaller((left + MILLISECOND - 1) / MILLISECOND, INT32_MAX);
+}

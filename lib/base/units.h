@@ -32,3 +32,5 @@ uint64_t nanoseconds_of(struct timespec time);
 uint64_t time_on(clockid_t clock);
 /* Nanoseconds on the monotonic clock. */
 uint64_t now(void);
+/* A timeout for poll(2): -1 for NEVER. */
+int milliseconds_until(uint64_t deadline);

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/net/host_rules.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -355,13 +356,38 @@ int value_count(const struct value_source *source, struct value *value, struct e
     return refuse_zero(value, error);
 }
 
+static const char *in_lower_case(const struct value_source *source)
+{
+    char *text = arena_text(source->arena, source->text);
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((uint8_t)*letter);
+    return text;
+}
+
+int value_host(const struct value_source *source, struct value *value, struct error *error)
+{
+    struct host_rule rule;
+    value->text = in_lower_case(source);
+    return host_rule_parse(source->text, &rule, error);
+}
+
+int value_ports(const struct value_source *source, struct value *value, struct error *error)
+{
+    const char *text = source->text;
+    const size_t length = strcspn(text, ":");
+    const char *second = text[length] ? text + length + 1 : text;
+    uint16_t ports[2];
+    if (!parse_port(text, length, &ports[0]) || !parse_port(second, strlen(second), &ports[1]))
+        return fail(error, "\"%s\" is not a port; give PORT or HOSTPORT:JAILPORT, from 1 to 65535",
+                    text);
+    *value = (struct value){.text = text, .number = ports[0], .second = ports[1]};
+    return 0;
+}
+
 int value_syscall(const struct value_source *source, struct value *value, struct error *error)
 {
-    char *name = arena_text(source->arena, source->text);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((uint8_t)*letter);
-    value->text = name;
-    if (seccomp_syscall_resolve_name(name) == __NR_SCMP_ERROR)
+    value->text = in_lower_case(source);
+    if (seccomp_syscall_resolve_name(value->text) == __NR_SCMP_ERROR)
         return fail(error, "unknown syscall \"%s\"; syscalls(2) lists the names", source->text);
     return 0;
 }

@@ -38,6 +38,8 @@ value_parser value_nonzero_size;
 value_parser value_rate;
 value_parser value_count;
 value_parser value_cores;
+value_parser value_host;
+value_parser value_ports; /* the host's, then the jail's */
 value_parser value_syscall;
 
 #define VALUE_IS_PATH UINT64_MAX

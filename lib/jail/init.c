@@ -15,6 +15,7 @@ struct init {
     pid_t command; /* 0 once it has been reaped */
     int status;
     int proc;
+    int socket_orders;
     int listener;
     bool terminating;
     uint64_t reaped; /* since the command ended */
@@ -71,21 +72,30 @@ static void answer_call(const struct init *init)
 
 static void serve(struct init *init, int channel, int children)
 {
+    enum {
+        CHANNEL,
+        CHILDREN,
+        CALLS,
+        SOCKET_ORDERS
+    };
     struct pollfd watched[] = {{.fd = channel, .events = POLLIN},
                                {.fd = children, .events = POLLIN},
-                               {.fd = init->listener, .events = POLLIN}};
+                               {.fd = init->listener, .events = POLLIN},
+                               {.fd = init->socket_orders, .events = POLLIN}};
     while (reap(init, WNOHANG) && (init->command || init->terminating)) {
         struct signalfd_siginfo signal_info;
         struct order order;
         if (poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR)
             return;
-        if (watched[1].revents && read(children, &signal_info, sizeof signal_info) < 0)
+        if (watched[CHILDREN].revents && read(children, &signal_info, sizeof signal_info) < 0)
             return;
-        if (watched[2].revents & POLLIN)
+        if (watched[CALLS].revents & POLLIN)
             answer_call(init);
-        else if (watched[2].revents)
-            watched[2].fd = -1;
-        if (!watched[0].revents)
+        else if (watched[CALLS].revents)
+            watched[CALLS].fd = -1;
+        if (watched[SOCKET_ORDERS].revents && network_serve_socket_order(init->socket_orders) < 0)
+            watched[SOCKET_ORDERS].fd = -1;
+        if (!watched[CHANNEL].revents)
             continue;
         if (packet_receive(channel, &order, sizeof order, NULL, 0) != sizeof order)
             return;
@@ -114,7 +124,7 @@ void init_run(const struct plan *plan, int channel, int proc, struct event *endi
          plan->mounted_at && time_on(CLOCK_REALTIME_COARSE) <= plan->mounted_at && wait < 200;
          wait++)
         usleep(200);
-    struct init init = {.proc = proc};
+    struct init init = {.proc = proc, .socket_orders = plan->network.jail_end};
     init.command = spawn_command(plan, &init.listener, ending);
     /* From here only the command holds its streams, so their readers see it close them. */
     close_range(STDIN_FILENO, STDERR_FILENO, 0);

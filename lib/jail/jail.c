@@ -18,6 +18,7 @@ static int close_foreign_descriptors(const struct plan *plan, int channel, struc
 {
     struct descriptors keep = {0};
     LIST_ADD(plan->arena, &keep, channel);
+    LIST_ADD(plan->arena, &keep, plan->network.jail_end);
     for (size_t i = 0; i < plan->kept.count; i++)
         LIST_ADD(plan->arena, &keep, plan->kept.items[i]);
     for (size_t i = 0; i < STREAM_COUNT; i++)
@@ -80,7 +81,8 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
         return fail_errno(error, "can't set the host name");
     if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
         build_root(&plan->mounts, handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
-        identity_drop_privileges(error) < 0 || streams_install(plan->streams, error) < 0)
+        network_open_jail_doors(&plan->network, error) < 0 || identity_drop_privileges(error) < 0 ||
+        streams_install(plan->streams, error) < 0)
         return -1;
     if (chdir(plan->directory) < 0) {
         error_set_errno(error, "can't start in %s inside the jail", plan->directory);

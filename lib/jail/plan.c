@@ -10,7 +10,8 @@ static const struct filter built_in_filters[SYSCALL_LIST_COUNT] = {
 
 void plan_init(struct plan *plan, struct arena *arena, const struct options *options)
 {
-    *plan = (struct plan){.arena = arena, .arguments = options->words};
+    *plan = (struct plan){
+        .arena = arena, .arguments = options->words, .quiet = options->given[OPTION_QUIET]};
     plan->mounts.folders = &plan->folders;
     folders_init(&plan->folders, arena);
 }
@@ -129,6 +130,7 @@ int plan_finish(struct plan *plan, const struct policy *policy, struct error *er
     if (identity_choose(&plan->identity, policy, &plan->folders, error) < 0 ||
         mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
         plan_filter(plan, policy, error) < 0 || plan_kept(plan, policy, error) < 0 ||
+        network_plan_make(&plan->network, policy, error) < 0 ||
         plan_resources(plan, policy, error) < 0 ||
         streams_plan(plan->arena, plan->streams, &plan->identity,
                      limit_applies(&plan->limits, KEY_OUTPUT), error) < 0)
@@ -137,6 +139,9 @@ int plan_finish(struct plan *plan, const struct policy *policy, struct error *er
     plan->own_network = policy_number(policy, KEY_NETWORK) != NETWORK_HOST;
     plan->directory = plan->folders.directory ? plan->folders.directory : plan->identity.home;
     plan->variables = environment_build(policy, &plan->identity, plan->directory);
+    for (const char *const *variable = proxy_variables(); plan->network.allowed.count && *variable;
+         variable++)
+        environment_set(plan->arena, &plan->variables, *variable);
     add_notices(plan);
     return 0;
 }

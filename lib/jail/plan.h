@@ -6,6 +6,7 @@
 #include "lib/jail/limits.h"
 #include "lib/jail/mount_table.h"
 #include "lib/jail/streams.h"
+#include "lib/net/network_plan.h"
 #include "lib/space/store.h"
 #include "seccomp.h"
 
@@ -24,6 +25,7 @@ struct plan {
     uint64_t mounted_at; /* by the real-time clock, as the space has noted it */
     const char *hostname;
     bool own_network;
+    struct network_plan network;
     struct filter filter;
     struct filter notifying_filter; /* the same, but telling pid 1 of some calls; may be empty */
     struct limits limits;
@@ -35,6 +37,7 @@ struct plan {
     struct stream streams[STREAM_COUNT];
 
     struct strings notices;
+    bool quiet;
 };
 
 /* Enough of a plan to report a failure with. */

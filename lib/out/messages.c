@@ -50,15 +50,24 @@ void say_plan(const struct plan *plan)
                 enforcer_name(plan->limits.of[key].by));
     if (plan->limits.cgroup.name)
         say("cgroup: %s/%s", plan->limits.cgroup.parent.path, plan->limits.cgroup.name);
+    for (size_t i = 0; i < plan->network.count; i++) {
+        const struct door *door = &plan->network.items[i];
+        if (door->kind == DOOR_PROXY)
+            say("network: proxy on the jail's port %u, with %zu rules", door->listens_on,
+                plan->network.allowed.count);
+        else
+            say("network: %s, from port %u to %u", keys[door->rule->key].name, door->listens_on,
+                door->leads_to);
+    }
     say("seccomp: a filter of %u instructions", plan->filter.length);
     say("run: %s, in %s", plan->arguments.items[0], plan->directory);
 }
 
-void say_outcome(const struct plan *plan, const struct outcome *outcome, bool quiet)
+void say_outcome(const struct plan *plan, const struct outcome *outcome)
 {
     if (outcome->message_is_error)
         say("%s%s", outcome->verdict >= VERDICT_SIGNALED ? "killed: " : "", outcome->message.text);
-    for (enum key_id key = 0; key < KEY_COUNT && !quiet; key++) {
+    for (enum key_id key = 0; key < KEY_COUNT && !plan->quiet; key++) {
         struct error notice;
         if (!outcome->reached[key] || key == outcome->limit ||
             (key == KEY_PROCESSES && !outcome->exit_code))
@@ -68,7 +77,7 @@ void say_outcome(const struct plan *plan, const struct outcome *outcome, bool qu
     }
     const uint64_t total = change_total(&outcome->changes);
     const char *them = total == 1 ? "it" : "them";
-    if (!quiet && !plan->space && outcome->changes_known && total)
+    if (!plan->quiet && !plan->space && outcome->changes_known && total)
         say("discarded %" PRIu64 " change%s (-w writes %s through, -s NAME keeps %s for review)",
             total, total == 1 ? "" : "s", them, them);
 }

@@ -5,4 +5,4 @@
 #include "lib/watch/outcome.h"
 
 void say_plan(const struct plan *plan);
-void say_outcome(const struct plan *plan, const struct outcome *outcome, bool quiet);
+void say_outcome(const struct plan *plan, const struct outcome *outcome);

@@ -36,6 +36,37 @@ static void print_changes(struct buffer *out, const struct outcome *outcome)
     json_close(out, '}');
 }
 
+static void print_denied(struct buffer *out, const struct tallies *denied)
+{
+    json_open(out, "denied", '[');
+    for (size_t i = 0; i < denied->count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "kind", denied->items[i].kind);
+        json_string(out, "what", denied->items[i].name);
+        json_number(out, "count", denied->items[i].count);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void print_network(struct buffer *out, const struct upstreams *upstreams,
+                          const struct tallies *connections)
+{
+    const struct upstream *upstream =
+        upstreams->for_tunnels ? upstreams->for_tunnels : upstreams->for_plain;
+    json_open(out, "connections", '[');
+    for (size_t i = 0; i < connections->count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "host", connections->items[i].name);
+        json_number(out, "count", connections->items[i].count);
+        json_number(out, "sent_bytes", connections->items[i].sent);
+        json_number(out, "received_bytes", connections->items[i].received);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_string(out, "upstream_proxy", upstream ? target_text(&upstream->address, 0).text : NULL);
+}
+
 void print_report(struct buffer *out, const struct plan *plan, const struct outcome *outcome)
 {
     json_open(out, NULL, '{');
@@ -55,8 +86,8 @@ void print_report(struct buffer *out, const struct plan *plan, const struct outc
                 outcome->measured_by ? enforcer_name(outcome->measured_by) : "rusage");
     print_limits(out, &plan->limits, outcome);
     print_changes(out, outcome);
-    json_open(out, "denied", '[');
-    json_close(out, ']');
+    print_denied(out, &outcome->denied);
+    print_network(out, &plan->network.upstreams, &outcome->connections);
     json_close(out, '}');
     buffer_add_char(out, '\n');
 }

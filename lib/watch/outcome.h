@@ -1,6 +1,7 @@
 /* How a run ended. */
 #pragma once
 
+#include "lib/base/tally.h"
 #include "lib/jail/limits.h"
 #include "lib/space/changes.h"
 
@@ -25,6 +26,9 @@ struct outcome {
     uint64_t peak_memory_bytes;
     enum enforcer measured_by; /* NOT_ENFORCED for rusage */
     bool reached[KEY_COUNT];
+
+    struct tallies denied;
+    struct tallies connections;
 
     bool changes_known;
     struct change_counts changes;

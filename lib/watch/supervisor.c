@@ -4,6 +4,8 @@
 #include "lib/jail/channel.h"
 #include "lib/jail/host_advice.h"
 #include "lib/jail/jail.h"
+#include "lib/net/gateway.h"
+#include "lib/out/say.h"
 #include "lib/space/throwaway.h"
 #include "lib/watch/relay.h"
 #include "lib/watch/watchdog.h"
@@ -33,6 +35,7 @@ struct supervisor {
     struct output_relay outputs[2];
     struct output_budget budget;
     struct watchdog watchdog;
+    struct gateway gateway;
     uint64_t last_processes;
     enum phase phase;
     uint64_t started;
@@ -231,17 +234,21 @@ static void take_turn(struct supervisor *supervisor)
         CHANNEL,
         SIGNALS,
         INPUT,
+        NETWORK,
         OUTPUTS
     };
     struct pollfd watched[] = {
         [CHANNEL] = {supervisor->phase == DRAINING ? -1 : supervisor->jail.channel, POLLIN, 0},
         [SIGNALS] = {supervisor->signals, POLLIN, 0},
         [INPUT] = input_waits_for(&supervisor->input),
+        [NETWORK] = {supervisor->gateway.events, POLLIN, 0},
         [OUTPUTS] = output_waits_for(&supervisor->outputs[0]),
         output_waits_for(&supervisor->outputs[1]),
     };
     const uint64_t sample_due = supervisor->phase < KILLING ? supervisor->watchdog.due : NEVER;
-    if (wait_until(watched, COUNT_OF(watched), smaller(supervisor->deadline, sample_due)) < 0) {
+    const uint64_t network_due = gateway_deadline(&supervisor->gateway);
+    if (wait_until(watched, COUNT_OF(watched),
+                   smaller(supervisor->deadline, smaller(sample_due, network_due))) < 0) {
         struct error error;
         error_set_errno(&error, "can't watch the jail");
         destroy_jail(supervisor, &error);
@@ -253,6 +260,11 @@ static void take_turn(struct supervisor *supervisor)
     for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++)
         if (watched[OUTPUTS + i].revents)
             advance_output(supervisor, &supervisor->outputs[i]);
+    if ((watched[NETWORK].revents || now() >= network_due) &&
+        gateway_advance(&supervisor->gateway, &supervisor->fault) < 0) {
+        supervisor->fault_signal = SIGKILL;
+        kill_jail(supervisor);
+    }
     if (watched[SIGNALS].revents)
         take_signal(supervisor);
     if (watched[CHANNEL].revents)
@@ -337,6 +349,11 @@ static void conclude(struct supervisor *supervisor)
                                     &outcome->changes) == 0;
 }
 
+static void say_notice(const char *text)
+{
+    say("%s", text);
+}
+
 void supervise(struct plan *plan, struct outcome *outcome)
 {
     const struct limit *timeout = &plan->limits.of[KEY_TIMEOUT];
@@ -351,15 +368,21 @@ void supervise(struct plan *plan, struct outcome *outcome)
     supervisor.deadline = timeout->by == NOT_ENFORCED ? NEVER : supervisor.started + timeout->value;
 
     struct error error;
-    if (catch_signals(&supervisor, &error) < 0 || jail_start(plan, &supervisor.jail, &error) < 0) {
+    const struct network_record record = {&outcome->denied, &outcome->connections,
+                                          plan->quiet ? NULL : say_notice};
+    if (catch_signals(&supervisor, &error) < 0 ||
+        gateway_start(&supervisor.gateway, plan->arena, &plan->network, record, &error) < 0 ||
+        jail_start(plan, &supervisor.jail, &error) < 0) {
         jail_destroy(&supervisor.jail);
         outcome_failed(outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, &error);
         return;
     }
+    fd_replace(&plan->network.jail_end, -1);
     start_relays(&supervisor);
     while (supervisor.phase != DRAINING || supervisor.outputs[0].pipe >= 0 ||
            supervisor.outputs[1].pipe >= 0)
         take_turn(&supervisor);
+    gateway_finish(&supervisor.gateway);
     conclude(&supervisor);
     packet_fds_close(&supervisor.handles);
 }

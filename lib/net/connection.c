@@ -1,0 +1,130 @@
+#include "lib/net/connection.h"
+
+#include "lib/base/fd.h"
+
+#include <sys/socket.h>
+
+enum {
+    READ_SIZE = 32 * 1024,
+    READS_IN_A_TURN = 16
+};
+
+/* Returns how many bytes went, or -1. */
+static ssize_t flush(struct buffer *pending, int fd)
+{
+    const ssize_t count =
+        pending->length && fd >= 0 ? write(fd, pending->data, pending->length) : 0;
+    if (count < 0)
+        return errno == EAGAIN ? 0 : -1;
+    buffer_drop(pending, (size_t)count);
+    return count;
+}
+
+static void look_for_upgrade(struct connection *connection)
+{
+    char answer[sizeof "HTTP/1.1 101" - 1];
+    const ssize_t count = recv(connection->server, answer, sizeof answer, MSG_PEEK);
+    if (count == sizeof answer || count == 0 || (count < 0 && errno != EAGAIN))
+        dialogue_upgrade_answered(&connection->dialogue,
+                                  count > 0 && !connection->down.bytes &&
+                                      memcmp(answer, "HTTP/1.1 101", sizeof answer) == 0);
+}
+
+/* The client's bytes, for as long as they need checking. */
+static enum flow_state converse(struct connection *connection)
+{
+    struct dialogue *dialogue = &connection->dialogue;
+    for (int turn = 0; turn < READS_IN_A_TURN; turn++) {
+        char bytes[READ_SIZE];
+        if (dialogue->stage == STAGE_UPGRADING)
+            look_for_upgrade(connection);
+        dialogue_advance(dialogue);
+        const ssize_t sent = flush(&dialogue->to_server, connection->server);
+        if (sent < 0)
+            return FLOW_BROKEN;
+        connection->up.bytes += (size_t)sent;
+        if (dialogue->to_server.length || connection->up.ended ||
+            dialogue->stage == STAGE_DIALING || dialogue->stage == STAGE_UPGRADING ||
+            dialogue->stage == STAGE_RAW)
+            return FLOW_WAITING;
+        const ssize_t count = read(connection->client, bytes, sizeof bytes);
+        connection->up.ended = count == 0;
+        if (count <= 0)
+            return count == 0 || errno == EAGAIN ? FLOW_WAITING : FLOW_BROKEN;
+        buffer_add(&dialogue->input, bytes, (size_t)count);
+    }
+    return FLOW_HAS_MORE;
+}
+
+static void shut_once(struct flow *flow, int sink)
+{
+    if (!flow->shut && sink >= 0)
+        shutdown(sink, SHUT_WR);
+    flow->shut = true;
+}
+
+static enum flow_state advance_up(struct connection *connection, struct pipe_pool *pool)
+{
+    struct dialogue *dialogue = &connection->dialogue;
+    enum flow_state state =
+        connection->up.shut && connection->up.ended ? FLOW_WAITING : converse(connection);
+    if (state == FLOW_WAITING && dialogue->stage == STAGE_RAW && !dialogue->to_server.length)
+        state = flow_pump(&connection->up, connection->client, connection->server, pool);
+    /* A server may answer and leave before it has read everything. Its answer still counts. */
+    if (state == FLOW_BROKEN) {
+        connection->was_reset = errno == ECONNRESET;
+        flow_end(&connection->up);
+        buffer_truncate(&dialogue->to_server, 0);
+        buffer_truncate(&dialogue->input, 0);
+        state = FLOW_WAITING;
+    }
+    if ((connection->up.ended || dialogue->stage >= STAGE_CUT_OFF) && !dialogue->to_server.length &&
+        !connection->was_reset)
+        shut_once(&connection->up, connection->server);
+    connection->up.shut = connection->up.shut || connection->was_reset;
+    return state;
+}
+
+static enum flow_state advance_down(struct connection *connection, struct pipe_pool *pool)
+{
+    struct dialogue *dialogue = &connection->dialogue;
+    enum flow_state state = FLOW_WAITING;
+    if (flush(&dialogue->to_client, connection->client) < 0)
+        return FLOW_BROKEN;
+    if (dialogue->to_client.length)
+        return FLOW_WAITING;
+    if (dialogue->stage == STAGE_REFUSED || (connection->server < 0 && connection->up.ended))
+        flow_end(&connection->down);
+    else if (connection->server >= 0 && dialogue->stage != STAGE_UPGRADING)
+        state = flow_pump(&connection->down, connection->server, connection->client, pool);
+    if (connection->down.ended && !connection->was_reset)
+        shut_once(&connection->down, connection->client);
+    return state;
+}
+
+enum connection_state connection_advance(struct connection *connection, struct pipe_pool *pool)
+{
+    const enum flow_state up = advance_up(connection, pool);
+    const enum flow_state down = advance_down(connection, pool);
+    if (down == FLOW_BROKEN)
+        connection->was_reset = true;
+    const bool nothing_left =
+        down == FLOW_WAITING && !connection->down.in_pipe && !connection->dialogue.to_client.length;
+    if (down == FLOW_BROKEN || (connection->was_reset && nothing_left) ||
+        (connection->up.ended && connection->up.shut && connection->down.shut))
+        return CONNECTION_OVER;
+    return up == FLOW_HAS_MORE || down == FLOW_HAS_MORE ? CONNECTION_HAS_MORE : CONNECTION_WAITING;
+}
+
+void connection_close(struct connection *connection)
+{
+    const int sockets[] = {connection->client, connection->server};
+    for (size_t i = 0; i < COUNT_OF(sockets) && connection->was_reset; i++)
+        setsockopt(sockets[i], SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+    fd_replace(&connection->client, -1);
+    fd_replace(&connection->server, -1);
+    flow_end(&connection->up);
+    flow_end(&connection->down);
+    dialogue_free(&connection->dialogue);
+}

@@ -1,0 +1,35 @@
+/* Making connections, many at once, for requests that the rules allow. It runs in the supervisor.
+ */
+#pragma once
+
+#include "lib/net/front_messages.h"
+#include "lib/net/network_plan.h"
+#include "lib/net/resolver.h"
+
+struct dial_result {
+    uint64_t connection;
+    const struct door *door;
+    const struct target *target;
+    int fd; /* -1 if it failed */
+    bool line_sent;
+    enum refusal refusal;
+    const char *reason;
+};
+
+struct dialer {
+    const struct network_plan *plan;
+    int events; /* an epoll descriptor, in which each of ours is tagged with its dial */
+    struct dial *dials;
+    size_t dial_count;
+    bool has_ordered; /* a socket from pid 1 */
+    void (*deliver)(void *context, const struct dial_result *result);
+    void *context;
+};
+
+void dialer_start(struct dialer *dialer, const struct front_message *request);
+void dialer_advance(struct dialer *dialer, uint64_t connection);
+/* pid 1 has made the socket that was ordered, or failed to. */
+void dialer_take_socket(struct dialer *dialer, uint64_t connection, int fd);
+uint64_t dialer_deadline(const struct dialer *dialer);
+void dialer_expire(struct dialer *dialer);
+void dialer_end(struct dialer *dialer);

@@ -1,0 +1,135 @@
+#include "lib/net/network_plan.h"
+
+#include "lib/base/fd.h"
+#include "lib/base/packet.h"
+#include "lib/net/front_messages.h"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#define PROXY_URL "http://127.0.0.1:31280"
+#define OWN_LOOPBACK "localhost,127.0.0.1,::1"
+
+const char *const *proxy_variables(void)
+{
+    /* all_proxy is not socks5h://, which makes some clients fail for want of a SOCKS library. */
+    static const char *const variables[] = {
+        "http_proxy=" PROXY_URL,  "HTTP_PROXY=" PROXY_URL,
+        "https_proxy=" PROXY_URL, "HTTPS_PROXY=" PROXY_URL,
+        "all_proxy=" PROXY_URL,   "ALL_PROXY=" PROXY_URL,
+        "no_proxy=" OWN_LOOPBACK, "NO_PROXY=" OWN_LOOPBACK,
+        "NODE_USE_ENV_PROXY=1",   NULL,
+    };
+    return variables;
+}
+
+static int listen_on(const struct door *door, struct error *error)
+{
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons(door->listens_on),
+                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    const int on = 1;
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+        bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(fd, SOMAXCONN) == 0)
+        return fd_take(&fd);
+    error_set_errno(error, "can't listen on port %u of the %s", door->listens_on,
+                    door->kind == DOOR_PUBLISH ? "host" : "jail");
+    error_append(error, "; choose another, as HOSTPORT:JAILPORT");
+    return fail_at(door->rule, error);
+}
+
+static int add_door(struct arena *arena, struct network_plan *plan, struct door door,
+                    struct error *error)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->items[i].kind == door.kind && plan->items[i].listens_on == door.listens_on &&
+            plan->items[i].leads_to == door.leads_to)
+            return 0;
+    if (plan->count - (plan->allowed.count > 0) == MOST_LISTENERS - 1) {
+        error_set(error, "more than %d forwarded ports; remove some", MOST_LISTENERS - 1);
+        return fail_at(door.rule, error);
+    }
+    if (door.kind == DOOR_PUBLISH && (door.fd = listen_on(&door, error)) < 0)
+        return -1;
+    LIST_ADD(arena, plan, door);
+    return 0;
+}
+
+int network_plan_make(struct network_plan *plan, const struct policy *policy, struct error *error)
+{
+    struct arena *arena = policy->arena;
+    int ends[2];
+    *plan = (struct network_plan){.supervisor_end = -1, .jail_end = -1};
+    for (enum key_id key = KEY_ALLOW_HOST; key <= KEY_PUBLISH; key++) {
+        if (policy->first[key] && policy_number(policy, KEY_NETWORK) == NETWORK_HOST) {
+            error_set(error, "network = host gives the whole network, so this would do nothing; "
+                             "remove one of them");
+            return fail_at(policy->first[key], error);
+        }
+    }
+    FOR_EACH_RULE(rule, policy, KEY_ALLOW_HOST) {
+        struct host_rule parsed;
+        if (host_rule_parse(rule->value.text, &parsed, error) < 0)
+            return fail_at(rule, error);
+        LIST_ADD(arena, &plan->allowed, parsed);
+    }
+    if (plan->allowed.count) {
+        if (upstreams_from_environment(arena, &plan->upstreams, error) < 0)
+            return -1;
+        LIST_ADD(arena, plan, (struct door){DOOR_PROXY, PROXY_PORT, 0, -1, NULL});
+    }
+    FOR_EACH_RULE(rule, policy, KEY_HOST_PORT)
+        if (add_door(arena, plan,
+                     (struct door){DOOR_HOST_PORT, (uint16_t)rule->value.second,
+                                   (uint16_t)rule->value.number, -1, rule},
+                     error) < 0)
+            return -1;
+    FOR_EACH_RULE(rule, policy, KEY_PUBLISH)
+        if (add_door(arena, plan,
+                     (struct door){DOOR_PUBLISH, (uint16_t)rule->value.number,
+                                   (uint16_t)rule->value.second, -1, rule},
+                     error) < 0)
+            return -1;
+    if (!plan->count)
+        return 0;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(error, "can't make a channel for the network");
+    plan->supervisor_end = ends[0];
+    plan->jail_end = ends[1];
+    return 0;
+}
+
+static int pass_out(int jail_end, const struct socket_order *order, int fd)
+{
+    struct packet_fds fds = no_packet_fds();
+    fds.items[0] = fd;
+    const int result = packet_send(jail_end, order, sizeof *order, &fds, 0);
+    packet_fds_close(&fds);
+    return result;
+}
+
+int network_open_jail_doors(const struct network_plan *plan, struct error *error)
+{
+    for (uint32_t i = 0; i < plan->count; i++) {
+        if (plan->items[i].kind == DOOR_PUBLISH)
+            continue;
+        const int fd = listen_on(&plan->items[i], error);
+        if (fd < 0)
+            return -1;
+        if (pass_out(plan->jail_end, &(struct socket_order){.door = i}, fd) < 0)
+            return fail_errno(error, "can't pass a listener out of the jail");
+    }
+    return 0;
+}
+
+int network_serve_socket_order(int jail_end)
+{
+    struct socket_order order;
+    if (packet_receive(jail_end, &order, sizeof order, NULL, 0) != sizeof order)
+        return -1;
+    return pass_out(jail_end, &order,
+                    socket(order.family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}

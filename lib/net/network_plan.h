@@ -1,0 +1,49 @@
+/* The ways in and out of a jail that has its own network. */
+#pragma once
+
+#include "lib/net/upstream.h"
+#include "policy.h"
+
+enum {
+    PROXY_PORT = 31280
+};
+
+enum door_kind {
+    DOOR_PROXY,
+    DOOR_HOST_PORT, /* listens in the jail, and dials on the host */
+    DOOR_PUBLISH,   /* the reverse */
+};
+
+struct door {
+    enum door_kind kind;
+    uint16_t listens_on;
+    uint16_t leads_to;
+    int fd; /* once it listens */
+    const struct rule *rule;
+};
+
+struct network_plan {
+    struct door *items;
+    size_t count;
+    struct host_rules allowed;
+    struct upstreams upstreams;
+    /* To pid 1, which makes the sockets that belong to the jail's network. */
+    int supervisor_end;
+    int jail_end;
+};
+
+/* Binds the published ports, so that one in use stops the run. */
+int network_plan_make(struct network_plan *plan, const struct policy *policy, struct error *error);
+/* The variables that send programs to the proxy. It ends with NULL. */
+const char *const *proxy_variables(void);
+
+/* In pid 1, before the command starts: passes out a listener for each door that opens inside. */
+int network_open_jail_doors(const struct network_plan *plan, struct error *error);
+
+struct socket_order {
+    uint64_t dial; /* 0 for a listener */
+    uint32_t door;
+    int32_t family;
+};
+/* In pid 1: answers one order with a new socket. Returns -1 once the supervisor has gone. */
+int network_serve_socket_order(int jail_end);
