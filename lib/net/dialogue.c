@@ -222,23 +222,40 @@ static void sniff_tls(struct dialogue *dialogue)
         dialogue->stage = STAGE_RAW;
 }
 
+/* Some servers take a hello, or a warning before it, in a record of nearly any version. */
+static enum parse_result look_like_tls(const uint8_t *bytes, size_t length)
+{
+    enum {
+        RECORD_HEADER = 5,
+        HELLO_OR_WARNING = 1
+    };
+    if (bytes[0] < 20 || bytes[0] > 23 || (length >= 2 && bytes[1] >= 16))
+        return PARSE_MALFORMED;
+    if (length >= 2 && bytes[1] == 3)
+        return PARSE_DONE;
+    if (length <= RECORD_HEADER)
+        return PARSE_INCOMPLETE;
+    return bytes[RECORD_HEADER] == HELLO_OR_WARNING ? PARSE_DONE : PARSE_MALFORMED;
+}
+
 /* A first line goes out as it comes, since other protocols wait for an answer. No server acts on it
  * alone. */
 static void sniff(struct dialogue *dialogue)
 {
     const char *bytes = dialogue->input.data;
     const size_t length = dialogue->input.length;
-    if (bytes[0] >= 20 && bytes[0] <= 23 && (length < 2 || bytes[1] == 3)) {
-        if (length >= 2)
-            sniff_tls(dialogue);
+    const enum parse_result tls = look_like_tls((const uint8_t *)bytes, length);
+    if (tls == PARSE_DONE)
+        sniff_tls(dialogue);
+    if (tls != PARSE_MALFORMED)
         return;
-    }
-    const char *line = bytes + strspn(bytes, "\r\n \t");
+    /* A lenient server splits the line at any white space. */
+    const char *line = bytes + strspn(bytes, "\r\n \t\v\f");
     const char *word_end = line;
     while (is_token_byte(*word_end))
         word_end++;
     const char *line_end = memchr(line, '\n', (size_t)(bytes + length - line));
-    const bool has_blank = *word_end == ' ' || *word_end == '\t';
+    const bool has_blank = *word_end && strchr("\r \t\v\f", *word_end);
     if (!has_blank && word_end < bytes + length) {
         dialogue->stage = STAGE_RAW;
     } else if (line_end) {
@@ -246,8 +263,10 @@ static void sniff(struct dialogue *dialogue)
         for (const char *next = word_end; next + strlen("HTTP/") <= line_end; next++)
             is_http = is_http || span_is((struct span){next, strlen("HTTP/")}, "HTTP/");
         dialogue->stage = is_http ? STAGE_HEAD : STAGE_RAW;
+    } else if (length >= LONGEST_HEAD && (has_blank || word_end == line)) {
+        dialogue->stage = STAGE_HEAD;
     } else if (length >= LONGEST_HEAD) {
-        dialogue->stage = has_blank || word_end == line ? STAGE_HEAD : STAGE_RAW;
+        pass_on(dialogue, length - 1); /* it may yet be a method, for which its last byte stands */
     } else {
         buffer_add(&dialogue->to_server, bytes + dialogue->sent_early,
                    length - dialogue->sent_early);
@@ -269,8 +288,8 @@ static void read_tunnelled_head(struct dialogue *dialogue)
                                                                              : PARSE_MALFORMED) ||
          !agrees(dialogue, &in_url)))
         return;
-    /* Only the first answer can be found without parsing them all. */
-    dialogue->upgrades = request.upgrades && !dialogue->request_count;
+    /* Only the first answer can be found without parsing them all. HTTP/2 would name new hosts. */
+    dialogue->upgrades = request.offers_only_websocket && !dialogue->request_count;
     expect_body(dialogue, &request);
     pass_on(dialogue, request.length);
     dialogue->stage = request.chunked ? STAGE_CHUNK_SIZE : STAGE_BODY;

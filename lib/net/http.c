@@ -99,7 +99,10 @@ static bool take_header(struct span line, struct http_request *request, bool *fr
     if (!cut(&line, ':', &name) || !is_token(name))
         return false;
     const struct span value = without_blanks(line);
-    request->upgrades = request->upgrades || span_is(name, "upgrade");
+    if (span_is(name, "upgrade")) {
+        request->offers_only_websocket = !request->upgrades && span_is(value, "websocket");
+        request->upgrades = true;
+    }
     if (span_is(name, "host")) {
         const bool repeated = request->has_host;
         request->has_host = true;

@@ -33,6 +33,7 @@ struct http_request {
     struct target host; /* with port 0 if the header has none */
     bool chunked;
     bool upgrades;
+    bool offers_only_websocket;
     uint64_t body_length;
 };
 
