@@ -70,14 +70,23 @@ static void post(struct gateway *gateway, const struct front_message *message, i
     flush_outbox(gateway);
 }
 
-static void note_denial(const struct gateway *gateway, const struct target *target,
-                        const char *reason)
+/* The command can fill stderr, and a supervisor that waited for room would enforce no limit. */
+static void say_notices(struct gateway *gateway, bool may_wait)
+{
+    while (gateway->notices_said < gateway->notices.count &&
+           (may_wait || poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1))
+        gateway->record.notice(gateway->notices.items[gateway->notices_said++]);
+}
+
+static void note_denial(struct gateway *gateway, const struct target *target, const char *reason)
 {
     const struct tally *tally =
         tally_add(gateway->arena, gateway->record.denied, "host", target_text(target, 0).text);
     if (tally->count == 1 && gateway->record.notice)
-        gateway->record.notice(
-            same(tally->name, TALLY_OTHERS) ? "denied more hosts, which go unnamed" : reason);
+        LIST_ADD(gateway->arena, &gateway->notices,
+                 same(tally->name, TALLY_OTHERS) ? "denied more hosts, which go unnamed"
+                                                 : arena_text(gateway->arena, reason));
+    say_notices(gateway, false);
 }
 
 static void deliver(void *context, const struct dial_result *result)
@@ -282,7 +291,7 @@ int gateway_advance(struct gateway *gateway, struct error *error)
     return result;
 }
 
-void gateway_finish(struct gateway *gateway)
+static void finish_front(struct gateway *gateway)
 {
     struct error unused;
     if (gateway->events < 0 || gateway_advance(gateway, &unused) < 0)
@@ -296,4 +305,10 @@ void gateway_finish(struct gateway *gateway)
             return;
     }
     shut_down(gateway);
+}
+
+void gateway_finish(struct gateway *gateway)
+{
+    finish_front(gateway);
+    say_notices(gateway, true);
 }

@@ -19,6 +19,8 @@ struct gateway {
     int front;  /* the channel to it, once it runs */
     pid_t front_pid;
     struct letter *outbox; /* what the front had no room for, oldest first */
+    struct strings notices;
+    size_t notices_said;
 };
 
 int gateway_start(struct gateway *gateway, struct arena *arena, struct network_plan *plan,
