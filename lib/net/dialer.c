@@ -50,6 +50,13 @@ static void watch(const struct dialer *dialer, const struct dial *dial, int oper
               &(struct epoll_event){events, {.u64 = dial->connection}});
 }
 
+/* The front or a child that is starting may hold it too, so closing would not end its events. */
+static void unwatch(const struct dialer *dialer, int fd)
+{
+    if (fd >= 0)
+        epoll_ctl(dialer->events, EPOLL_CTL_DEL, fd, NULL);
+}
+
 static void forget(struct dialer *dialer, struct dial *dial)
 {
     struct dial **link = &dialer->dials;
@@ -57,9 +64,7 @@ static void forget(struct dialer *dialer, struct dial *dial)
         link = &(*link)->next;
     *link = dial->next;
     dialer->dial_count--;
-    /* The front may hold the socket now, so closing it would not take it out of the set. */
-    if (dial->fd >= 0)
-        watch(dialer, dial, EPOLL_CTL_DEL, dial->fd, 0);
+    unwatch(dialer, dial->fd);
     close_at_exit(&dial->fd);
     lookup_end(&dial->lookup);
     buffer_free(&dial->talk);
@@ -119,6 +124,7 @@ static bool start_connecting(const struct dialer *dialer, struct dial *dial, int
 
 static void try_next_address(struct dialer *dialer, struct dial *dial)
 {
+    unwatch(dialer, dial->fd);
     fd_replace(&dial->fd, -1);
     while (dial->tried < dial->addresses.count && now() < dial->give_up_at) {
         const int family =
@@ -185,6 +191,7 @@ static void share_answer(struct dialer *dialer, struct target name, const struct
         next = dial->next;
         if (dial->step != RESOLVING || !same(next_hop(dial)->host, name.host))
             continue;
+        unwatch(dialer, dial->lookup.output);
         lookup_end(&dial->lookup);
         take_answer(dialer, dial, answer);
     }
