@@ -48,6 +48,14 @@ static int add_door(struct arena *arena, struct network_plan *plan, struct door 
         if (plan->items[i].kind == door.kind && plan->items[i].listens_on == door.listens_on &&
             plan->items[i].leads_to == door.leads_to)
             return 0;
+    for (size_t i = 0; i < plan->count && door.kind == DOOR_PUBLISH; i++) {
+        if (plan->items[i].kind == DOOR_HOST_PORT && plan->items[i].listens_on == door.leads_to &&
+            plan->items[i].leads_to == door.listens_on) {
+            error_set(error, "host-port leads straight back to port %u; remove one of them",
+                      door.listens_on);
+            return fail_at(door.rule, error);
+        }
+    }
     if (plan->count - (plan->allowed.count > 0) == MOST_LISTENERS - 1) {
         error_set(error, "more than %d forwarded ports; remove some", MOST_LISTENERS - 1);
         return fail_at(door.rule, error);
