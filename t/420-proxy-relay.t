@@ -10,6 +10,7 @@ use SpacerunTest::Network;
 use SpacerunTest;
 use Test::More;
 use Digest::SHA qw(sha1_hex);
+use IO::Select;
 use List::Util ();
 use Socket qw(MSG_DONTWAIT SOL_SOCKET SO_LINGER);
 
@@ -142,6 +143,7 @@ subtest 'descriptors are given back' => sub {
         close put(dial($fresh), $_) for '', 'GET ', "\5\1\0", connect_request('allowed.test:9');
     }
     ok wait_until { $count->() <= $idle }, 'after tunnels, refusals and clients that left';
+    @held = ();
     close_jail($fresh);
 };
 

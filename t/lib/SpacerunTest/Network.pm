@@ -24,7 +24,6 @@ BEGIN {
 
 use Carp ();
 use Exporter qw(import);
-use IO::Select;
 use IO::Socket::IP;
 use Socket qw(AF_INET SOCK_STREAM IPPROTO_TCP TCP_NODELAY inet_aton pack_sockaddr_in);
 use SpacerunTest;
@@ -186,8 +185,8 @@ sub listener {
 }
 
 sub await_input {
-    my ($socket, $seconds) = @_;
-    IO::Select->new($socket)->can_read($seconds // $PATIENCE) or Carp::confess('nothing arrived by the deadline');
+    my ($socket) = @_;
+    is_waiting($socket, $PATIENCE) or Carp::confess('nothing arrived by the deadline');
     return;
 }
 
@@ -199,7 +198,8 @@ sub accepted {
 
 sub is_waiting {
     my ($socket, $seconds) = @_;
-    return scalar(() = IO::Select->new($socket)->can_read($seconds // 0));
+    vec(my $watched = '', fileno $socket, 1) = 1;
+    return select($watched, undef, undef, $seconds // 0) > 0;
 }
 
 sub put {
