@@ -1,0 +1,88 @@
+#!/usr/bin/perl
+# The build and agent profiles: toolchains under the home folder, without their credentials.
+
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use SpacerunTest;
+use Test::More;
+
+my @programs = map {"$HOME/$_/tool"} qw(
+    .cargo/bin .rustup/toolchains/stable/bin .pyenv/shims .nvm/versions/node/v20/bin go/bin
+    .local/bin .local/pipx/venvs/a/bin .local/share/pipx/venvs/a/bin .local/share/uv/tools/a/bin
+);
+my @caches  = map {"$HOME/$_/entry"} qw(.cargo/registry .cargo/git go/pkg/mod .cache/go-build);
+my @secrets = map {"$HOME/$_"} qw(
+    .cargo/credentials .cargo/credentials.toml .cargo/config.toml .npmrc .npm/_logs/log .pypirc
+    .netrc .git-credentials .ssh/id_ed25519 .aws/credentials .config/go/env .config/pip/pip.conf
+    .config/gh/hosts.yml .local/share/keyrings/login .local/share/uv/credentials/credentials.toml
+);
+
+subtest 'a home folder with no toolchain' => sub {
+    prints spacerun('-p', $_, qw(ls -A), $HOME), '', "$_ runs, and adds nothing" for qw(build agent);
+};
+
+write_program $_, "#!/bin/sh\necho ran\n" for @programs;
+write_file $_, "cached\n" for @caches, "$HOME/.npm/_cacache/entry";
+write_file $_, "canary\n" for @secrets;
+
+sub each_of { return ('-c', "for path; do $_[0]; done", 'sh', @_[ 1 .. $#_ ]) }
+
+my @run_all      = each_of('"$path"', @programs);
+my @read_secrets = each_of('cat "$path" 2>/dev/null || true', @secrets);
+
+fails spacerun('cat', $programs[0]), qr/No such file/, 'with no profile a toolchain is hidden';
+prints spacerun('--ro', $HOME, @read_secrets), "canary\n" x @secrets,
+    'and showing the home folder shows its credentials';
+
+for my $profile (qw(build agent)) {
+    my @with = ('-p', $profile);
+    subtest "$profile: the home folder" => sub {
+        my $before = snapshot $HOME;
+        prints spacerun(@with, @run_all),      "ran\n" x @programs, 'every toolchain runs';
+        prints spacerun(@with, @read_secrets), '',                  'no credential can be read';
+        my $run = spacerun(@with, each_of('echo poison >"$path" || true', @programs));
+        is scalar(() = $run->{err} =~ /Read-only/g), scalar @programs, 'no program can be replaced';
+        prints spacerun(@with, each_of('echo new >>"$path"; cat "$path"', @caches)),
+            "cached\nnew\n" x @caches, 'caches can be read and written';
+        is_deeply snapshot($HOME), $before, 'and the host has not changed';
+        fails spacerun({ cwd => $HOME }, @with, 'cat', $secrets[0]), qr/No such file/,
+            'starting in it does not show it';
+    };
+
+    subtest "$profile: variables" => sub {
+        my %usual = (CC => 'gcc', CFLAGS => '-O2 -g', PKG_CONFIG_PATH => '/opt', MAKELEVEL => 2);
+        my %secret = map { $_ => 'canary' }
+            qw(CARGO_REGISTRY_TOKEN NPM_TOKEN GOPROXY PIP_INDEX_URL GITHUB_TOKEN SSH_AUTH_SOCK);
+        my $run = spacerun({ env => { %usual, %secret } }, @with, 'env');
+        prints $run, qr/^$_=\Q$usual{$_}\E$/m, "$_ passes" for sort keys %usual;
+        unlike $run->{out}, qr/canary/, 'tokens do not';
+    };
+}
+
+subtest 'the working folder is the whole repository' => sub {
+    make_path '.git', 'sub';
+    write_file 'top', "top\n";
+    my @line = ('-C', 'sub', '-c', 'cat ../top && touch ../made');
+    prints spacerun(qw(-p agent), @line), "top\n", 'agent sees it';
+    ok !-e 'made', 'and discards its changes';
+    prints spacerun(qw(-p build), @line), "top\n", 'build sees it';
+    ok -e 'made', 'and writes through';
+};
+
+subtest 'agent' => sub {
+    my $run = with_report(qw(-p agent cat), "$HOME/.npm/_cacache/entry");
+    prints $run, "cached\n", "has npm's cache";
+    ok $run->{report}{limits}{$_}{value}, "limits $_" for qw(timeout memory file-size);
+    is $run->{report}{limits}{processes}{value}, 1024, 'and processes';
+
+    succeeds spacerun(qw(-p agent -s step), each_of('echo new >"$path"', 'kept', $caches[0])),
+        'runs in a space';
+    succeeds spacerun(qw(-s step --apply)), 'which is applied';
+    is read_file('kept'),     "new\n",    'to the working folder';
+    is read_file($caches[0]), "cached\n", 'and not to a cache';
+};
+
+done_testing;
