@@ -67,5 +67,6 @@ clean:
 	rm -rf $(BUILD) $(BINARY)
 
 .PHONY: analyze print-cflags demo test lint test-guest bench bench-guest clean
+include dist/install.mk
 .DELETE_ON_ERROR:
 -include $(OBJECTS:.o=.d)

@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Completion for spacerun. It works without bash-completion, and with it completes the command too.
+
+# Prints what kind of value an option takes, or nothing if it takes none.
+_spacerun_kind() {
+	case $1 in
+	# @OPTIONS@
+	esac
+}
+
+_spacerun_values() {
+	local kind choices path
+	read -r kind choices < <(_spacerun_kind "$1")
+	case $kind in
+	words) compgen -W "$choices" -- "$2" ;;
+	file) compgen -f -- "$2" ;;
+	command) compgen -c -- "$2" ;;
+	variable) compgen -e -- "$2" ;;
+	profile)
+		compgen -W '@PROFILES@' -- "$2"
+		for path in {"${XDG_CONFIG_HOME:-$HOME/.config}",/etc}/spacerun/"$2"*.ini; do
+			[[ ! -f $path ]] || basename "$path" .ini
+		done
+		[[ -z $2 ]] || compgen -o plusdirs -f -X '!*.ini' -- "$2"
+		;;
+	space)
+		for path in "${XDG_STATE_HOME:-$HOME/.local/state}/spacerun/$2"*/; do
+			[[ ! -d $path ]] || basename "$path"
+		done
+		;;
+	esac
+}
+
+_spacerun() {
+	local current=${COMP_WORDS[COMP_CWORD]} option='' applying='' i word
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		word=${COMP_WORDS[i]}
+		if [[ $option ]]; then
+			# bash splits words at = and :, so one value can be several of them.
+			[[ $word == [=:] || ${COMP_WORDS[i + 1]} == [=:] ]] || option=
+		elif [[ $word == -c ]]; then
+			return
+		elif [[ $word == -- ]]; then
+			((i++))
+			break
+		elif [[ $word != -* ]]; then
+			break
+		elif [[ $(_spacerun_kind "$word") ]]; then
+			option=$word
+		elif [[ $word == --apply ]]; then
+			applying=1
+		fi
+	done
+
+	if [[ $option ]]; then
+		mapfile -t COMPREPLY < <(_spacerun_values "$option" "${current#[=:]}")
+	elif ((i == COMP_CWORD)) && [[ $current == -* ]]; then
+		mapfile -t COMPREPLY < <(compgen -W '@ALL@' -- "$current")
+	elif [[ ! $applying ]] && declare -F _command_offset >/dev/null; then
+		_command_offset "$i"
+	elif [[ ! $applying ]] && ((i == COMP_CWORD)); then
+		mapfile -t COMPREPLY < <(compgen -c -- "$current")
+	else
+		mapfile -t COMPREPLY < <(compgen -f -- "$current")
+	fi
+}
+
+complete -o filenames -F _spacerun spacerun

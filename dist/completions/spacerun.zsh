@@ -1,0 +1,30 @@
+#compdef spacerun
+
+_spacerun_value() {
+	local -a names
+	# _arguments puts options for compadd before the kind.
+	case ${@[-1]} in
+	file) _files ;;
+	command) _command_names -e ;;
+	variable) _parameters -g '*export*' ;;
+	profile)
+		names=(@PROFILES@ {${XDG_CONFIG_HOME:-$HOME/.config},/etc}/spacerun/*.ini(N:t:r))
+		compadd -a names || _files -g '*.ini'
+		;;
+	space)
+		names=(${XDG_STATE_HOME:-$HOME/.local/state}/spacerun/*(N/:t))
+		compadd -a names
+		;;
+	*) _message value ;;
+	esac
+}
+
+local -a specs=(
+	# @OPTIONS@
+)
+
+if (( ${words[(I)--apply]} )); then
+	_arguments -S $specs '*:path:_files'
+else
+	_arguments -S $specs '(-)1:command:_command_names -e' '*::argument:_normal'
+fi
