@@ -2,6 +2,7 @@
 
 #include "lib/base/fd.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/jail/protect.h"
 #include "lib/jail/sysroot.h"
 #include "lib/space/store.h"
@@ -102,13 +103,11 @@ static void drop_furnishings(struct mount_table *table, size_t system_count, con
     }
 }
 
-/* The same in every run, as a space keeps its layers by this name. It is 64-bit FNV-1a. */
+/* The same in every run, as a space keeps its layers by this name. */
 static const char *layer_name(struct arena *arena, const struct step *step)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *next = arena_printf(arena, "%s:%s", step->source, step->dest); *next; next++)
-        hash = (hash ^ (uint8_t)*next) * UINT64_C(0x100000001b3);
-    return arena_printf(arena, "%016" PRIx64, hash);
+    return arena_printf(arena, "%016" PRIx64,
+                        hash_text(arena_printf(arena, "%s:%s", step->source, step->dest)));
 }
 
 static int place(struct mount_table *table, size_t system_count, struct request *request,
@@ -206,6 +205,21 @@ static int add_rules(struct mount_table *table, const struct policy *policy,
     return 0;
 }
 
+static void add_extras(struct mount_table *table)
+{
+    for (size_t i = 0; i < table->extras.count; i++) {
+        const struct step *extra = &table->extras.items[i];
+        const struct step *cover = table_cover(table, extra->dest);
+        /* A kept home would keep a link, and fail on it in the next run. */
+        const bool has_room =
+            cover->kind == STEP_FRAME ||
+            (cover->kind == STEP_SCRATCH && !(cover->layer && extra->kind == STEP_LINK));
+        if (has_room ||
+            (extra->kind == STEP_FILE && cover->furnishing && same(cover->dest, extra->dest)))
+            table_put(table, *extra);
+    }
+}
+
 static int add_everything(struct mount_table *table, const struct policy *policy,
                           const struct identity *identity, struct error *error)
 {
@@ -223,6 +237,9 @@ static int add_everything(struct mount_table *table, const struct policy *policy
     for (size_t i = 0; i < table->own_files.count; i++)
         if (protect_file(table, table->own_files.items[i], error) < 0)
             return -1;
+    add_extras(table);
+    for (size_t i = 0; i < table->stand_ins.count; i++)
+        protect_with_stand_in(table, table->stand_ins.items[i]);
     FOR_EACH_RULE(rule, policy, KEY_HIDE)
         if (protect_hide(table, rule, folders_absolute(table->folders, rule->value.text), error) <
             0)

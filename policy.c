@@ -43,6 +43,8 @@ const struct key keys[KEY_COUNT] = {
         "the shell for -c"},
     [KEY_USER] = {"environment", "user", 0, SINGLE, value_user, "UID:GID", NULL,
         "run as this user (root only)"},
+    [KEY_GIT] = {"environment", "git", 0, SINGLE, value_keyword, "off|on", "off",
+        "git's name, email and folders; no secrets"},
 
     [KEY_TIMEOUT] = {"limits", "timeout", 't', SINGLE, value_duration, "TIME", "unlimited",
         "wall-clock time"},
@@ -114,6 +116,17 @@ void blame_rule(const struct rule *rule, struct error *error)
         error_prefix(error, "--%s: ", keys[rule->key].name);
 }
 
+static void store_rule(struct policy *policy, struct rule model)
+{
+    struct rule *rule = arena_alloc(policy->arena, sizeof *rule);
+    *rule = model;
+    if (keys[rule->key].shape != SINGLE && policy->last[rule->key])
+        policy->last[rule->key]->next = rule;
+    else
+        policy->first[rule->key] = rule;
+    policy->last[rule->key] = rule;
+}
+
 static int add_rule(struct policy *policy, struct rule model, const char *text, struct error *error)
 {
     const enum key_id key = model.key;
@@ -121,16 +134,17 @@ static int add_rule(struct policy *policy, struct rule model, const char *text, 
                                         .text = text,
                                         .keywords = keys[key].syntax,
                                         .in_profile = model.origin.file != NULL};
-    struct rule *rule = arena_alloc(policy->arena, sizeof *rule);
-    *rule = model;
-    if (keys[key].parse(&source, &rule->value, error) < 0)
-        return fail_at(rule, error);
-    if (keys[key].shape != SINGLE && policy->last[key])
-        policy->last[key]->next = rule;
-    else
-        policy->first[key] = rule;
-    policy->last[key] = rule;
+    if (keys[key].parse(&source, &model.value, error) < 0)
+        return fail_at(&model, error);
+    store_rule(policy, model);
     return 0;
+}
+
+void policy_add_path(struct policy *policy, enum key_id key, const char *path)
+{
+    store_rule(policy, (struct rule){.key = key,
+                                     .value = {.text = path, .optional = true},
+                                     .order = ++policy->rule_count});
 }
 
 void policy_init(struct policy *policy, struct arena *arena)

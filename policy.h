@@ -21,6 +21,7 @@ enum key_id {
     KEY_KEEP_FD,
     KEY_SHELL,
     KEY_USER,
+    KEY_GIT,
     KEY_TIMEOUT,
     KEY_CPU_TIME,
     KEY_MEMORY,
@@ -56,6 +57,10 @@ enum broad_workspace {
 enum workspace_root {
     WORKSPACE_ROOT_HERE,
     WORKSPACE_ROOT_GIT
+};
+enum git_mode {
+    GIT_OFF,
+    GIT_ON
 };
 enum cgroup_mode {
     CGROUP_AUTO,
@@ -104,12 +109,22 @@ struct rule {
     struct rule *next;
 };
 
+/* The profiles that came from files, by the names that they were asked for by. */
+struct profile_files {
+    struct profile_file {
+        const char *name;
+        const char *text;
+    } * items;
+    size_t count;
+};
+
 struct policy {
     struct arena *arena;
     struct rule *first[KEY_COUNT];
     struct rule *last[KEY_COUNT];
     bool given[KEY_COUNT];
     size_t rule_count;
+    struct profile_files profile_files;
 };
 
 #define FOR_EACH_RULE(rule, policy, key)                                                           \
@@ -118,6 +133,8 @@ struct policy {
 void policy_init(struct policy *policy, struct arena *arena);
 int policy_set(struct policy *policy, enum key_id key, const char *text, struct origin origin,
                struct error *error);
+/* For a path that spacerun itself has found. It may go missing meanwhile. */
+void policy_add_path(struct policy *policy, enum key_id key, const char *path);
 /* Makes the relative paths of flags absolute. Those of profiles wait for the working folder. */
 int policy_anchor_flags(struct policy *policy, struct error *error);
 

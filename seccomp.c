@@ -19,8 +19,6 @@
      CLONE_NEWNET)
 #define EQUALS(argument, value) ((struct scmp_arg_cmp){argument, SCMP_CMP_EQ, value, 0})
 #define LACKS(argument, bits) ((struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, bits, 0})
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define IF_EQUAL(value, then, otherwise) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
 
 struct compiler {
     const struct filter_request *request;
@@ -83,14 +81,14 @@ static void add_refusals(struct buffer *program, uint32_t architecture)
     const uint32_t prlimit_number =
         (uint32_t)seccomp_syscall_resolve_name_arch(architecture, "prlimit64");
     const struct sock_filter refusals[] = {
-        LOAD(nr),
-        IF_EQUAL(ioctl_number, 0, 3),
-        LOAD(args[1]),
-        IF_EQUAL(TIOCSTI, 4, 0), /* types into the terminal */
-        IF_EQUAL(TIOCLINUX, 3, 4),
-        IF_EQUAL(prlimit_number, 0, 3),
-        LOAD(args[0]),
-        IF_EQUAL(1, 0, 1), /* could starve pid 1, which owes the verdict */
+        BPF_LOAD(nr),
+        BPF_IF_EQUAL(ioctl_number, 0, 3),
+        BPF_LOAD(args[1]),
+        BPF_IF_EQUAL(TIOCSTI, 4, 0), /* types into the terminal */
+        BPF_IF_EQUAL(TIOCLINUX, 3, 4),
+        BPF_IF_EQUAL(prlimit_number, 0, 3),
+        BPF_LOAD(args[0]),
+        BPF_IF_EQUAL(1, 0, 1), /* could starve pid 1, which owes the verdict */
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
     };
     buffer_add(program, refusals, sizeof refusals);
@@ -151,40 +149,6 @@ int filter_compile(struct arena *arena, const struct filter_request *request, st
     filter->program = memcpy(arena_alloc(arena, program.length), program.data, program.length);
     filter->length = (uint16_t)(program.length / sizeof(struct sock_filter));
     return 0;
-}
-
-struct filter filter_notify_renames(struct arena *arena, const struct filter_request *request,
-                                    const struct filter *filter)
-{
-    static const struct {
-        const char *name;
-        uint32_t number;
-    } renames[] = {
-#ifdef SYS_rename
-        {"rename", SYS_rename},
-#endif
-        {"renameat", SYS_renameat},
-        {"renameat2", SYS_renameat2}};
-    uint32_t numbers[COUNT_OF(renames)];
-    uint8_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(renames); i++)
-        if (!strings_contain(&request->deny, renames[i].name) &&
-            (request->base != SYSCALLS_EMPTY || strings_contain(&request->allow, renames[i].name)))
-            numbers[count++] = renames[i].number;
-    if (!count)
-        return (struct filter){0};
-
-    struct sock_filter *program =
-        arena_alloc(arena, (filter->length + count + 4U) * sizeof *program);
-    struct sock_filter *next = program;
-    *next++ = (struct sock_filter)LOAD(arch);
-    *next++ = (struct sock_filter)IF_EQUAL(seccomp_arch_native(), 0, count + 2);
-    *next++ = (struct sock_filter)LOAD(nr);
-    for (uint8_t i = 0; i < count; i++)
-        *next++ = (struct sock_filter)IF_EQUAL(numbers[i], count - 1 - i, i == count - 1);
-    *next++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
-    memcpy(next, filter->program, filter->length * sizeof *next);
-    return (struct filter){program, (uint16_t)(filter->length + (next - program))};
 }
 
 static int load(const struct filter *filter, unsigned long flags)

@@ -6,6 +6,10 @@
 
 #include <linux/filter.h>
 
+#define BPF_LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define BPF_IF_EQUAL(value, then, otherwise)                                                       \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise)
+
 /* In the order of the keywords of the syscalls key. */
 enum syscall_list {
     SYSCALLS_DEFAULT,
@@ -28,9 +32,6 @@ struct filter {
 
 int filter_compile(struct arena *arena, const struct filter_request *request, struct filter *filter,
                    struct error *error);
-/* `filter`, with each rename that it allows sent to a listener first. */
-struct filter filter_notify_renames(struct arena *arena, const struct filter_request *request,
-                                    const struct filter *filter);
 /* Needs no_new_privs. Returns -1 and sets errno on failure. */
 int filter_load(const struct filter *filter);
 /* As filter_load, and returns the listener. A chain of filters can have only one. */

@@ -1,10 +1,15 @@
 /* flags and profiles -> policy -> plan -> jail -> outcome -> report */
 #include "lib/cmd/commands.h"
+#include "lib/config/profile.h"
+#include "lib/jail/environment.h"
+#include "lib/jail/nesting.h"
 #include "lib/net/front.h"
 #include "lib/out/destination.h"
+#include "lib/out/explain.h"
 #include "lib/out/messages.h"
 #include "lib/out/report.h"
 #include "lib/out/say.h"
+#include "lib/out/trace.h"
 #include "lib/space/session.h"
 #include "lib/watch/supervisor.h"
 
@@ -19,79 +24,129 @@ static command *const commands[OPTION_COUNT] = {
     [OPTION_HELP] = command_help,     [OPTION_VERSION] = command_version,
 };
 
-static int prepare(const struct options *options, struct plan *plan, struct destination *report,
-                   struct error *error)
+struct run {
+    const struct options *options;
+    struct policy policy;
+    struct plan plan;
+    struct outcome outcome;
+    struct trace trace;
+    struct destination report_file;
+    struct destination trace_file;
+};
+
+static int open_own_file(struct destination *file, struct plan *plan, struct error *error)
 {
-    struct policy *policy = arena_alloc(plan->arena, sizeof *policy);
-    const char *space = options->given[OPTION_SPACE];
-    if (load_policy(plan->arena, options, policy, error) < 0 ||
-        (space && session_check_policy(policy, error) < 0) ||
-        plan_start(plan, options, policy, error) < 0 ||
-        destination_open(report, &plan->folders, error) < 0 ||
+    if (destination_open(file, &plan->folders, error) < 0)
+        return -1;
+    if (file->exposed_path)
+        LIST_ADD(plan->arena, &plan->mounts.own_files, file->exposed_path);
+    return 0;
+}
+
+static int make_plan(struct run *run, struct error *error)
+{
+    struct plan *plan = &run->plan;
+    const char *space = run->options->given[OPTION_SPACE];
+    if (open_own_file(&run->report_file, plan, error) < 0 ||
+        open_own_file(&run->trace_file, plan, error) < 0 ||
         (space && session_begin(plan, space, error) < 0))
         return -1;
-    if (report->exposed_path)
-        LIST_ADD(plan->arena, &plan->mounts.own_files, report->exposed_path);
-    if (plan_finish(plan, policy, error) < 0)
+    nesting_prepare(plan, run->options, &run->policy);
+    if (plan_finish(plan, &run->policy, error) < 0)
         return -1;
+    if (run->trace_file.name)
+        environment_set(plan->arena, &plan->variables, trace_variable(plan->arena, &run->trace));
     for (size_t i = 0; i < plan->notices.count && !plan->quiet; i++)
         say("%s", plan->notices.items[i]);
-    if (options->given[OPTION_VERBOSE])
+    if (run->options->given[OPTION_VERBOSE])
         say_plan(plan);
     return 0;
 }
 
-static int write_report(struct destination *report, const struct plan *plan,
-                        const struct outcome *outcome)
+/* Returns 0 once there is an outcome, or else the exit code for `error`. */
+static int reach_outcome(struct run *run, struct error *error)
 {
-    AUTO_BUFFER struct buffer json = {0};
+    const struct options *options = run->options;
+    if (load_policy(run->plan.arena, options, &run->policy, error) < 0 ||
+        (options->given[OPTION_SPACE] && session_check_policy(&run->policy, error) < 0) ||
+        plan_start(&run->plan, options, &run->policy, error) < 0)
+        return EXIT_SETUP_FAILED;
+    if (is_inside_jail())
+        return nesting_run(&run->plan, options, &run->policy, error);
+    if (make_plan(run, error) < 0)
+        return EXIT_SETUP_FAILED;
+    supervise(&run->plan, &run->outcome);
+    return 0;
+}
+
+static int deliver(struct run *run, struct destination *file, const struct buffer *content)
+{
     struct error error;
-    if (!report->name)
+    if (!file->name || (destination_open(file, &run->plan.folders, &error) == 0 &&
+                        destination_write(file, content, &error) == 0))
         return 0;
-    print_report(&json, plan, outcome);
-    if (destination_open(report, &plan->folders, &error) == 0 &&
-        destination_write(report, &json, &error) == 0)
-        return 0;
-    if (outcome->verdict != VERDICT_SETUP_FAILED)
+    if (run->outcome.verdict != VERDICT_SETUP_FAILED)
         say("%s", error.text);
     return -1;
 }
 
-/* A shell stops its loop only if the child itself dies of the interrupt. */
-static void die_of_interrupt(void)
+static int tell_outcome(struct run *run)
+{
+    AUTO_BUFFER struct buffer report = {0};
+    AUTO_BUFFER struct buffer spans = {0};
+    say_outcome(&run->plan, &run->outcome);
+    if (run->plan.explain && run->outcome.ready_at)
+        say_explanation(&run->plan, &run->outcome);
+    if (run->report_file.name)
+        print_report(&report, &run->plan, &run->outcome);
+    if (run->trace_file.name)
+        print_trace(&spans, &run->trace, &run->plan, &run->outcome);
+    const int reported = deliver(run, &run->report_file, &report);
+    return deliver(run, &run->trace_file, &spans) < 0 ? -1 : reported;
+}
+
+/* A shell stops its loop only if its child dies of the interrupt, and a script only if it got one
+ * too. */
+static void pass_interrupt_on(const struct outcome *outcome)
 {
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
+    if (outcome->interrupted_by_key && outcome->exit_code == 128 + SIGINT)
+        kill(0, SIGINT);
+    if (outcome->verdict != VERDICT_SIGNALED || outcome->signal != SIGINT)
+        return;
     signal(SIGINT, SIG_DFL);
     raise(SIGINT);
     sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
 /* `usage_error` is NULL unless the command line was bad, which gets its report like any failure. */
-static int run(struct arena *arena, const struct options *options, const struct error *usage_error)
+static int run_command(struct arena *arena, const struct options *options,
+                       const struct error *usage_error)
 {
-    struct destination report = {.name = options->given[OPTION_REPORT], .fd = -1};
-    struct outcome outcome = {0};
+    struct run run = {
+        .options = options,
+        .report_file = {.name = options->given[OPTION_REPORT], .fd = -1},
+        .trace_file = {.name = options->given[OPTION_TRACE], .appends = true, .fd = -1}};
     struct error error;
-    struct plan plan;
-    plan_init(&plan, arena, options);
-    if (!usage_error && prepare(options, &plan, &report, &error) == 0)
-        supervise(&plan, &outcome);
-    else
-        outcome_failed(&outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED,
-                       usage_error ? usage_error : &error);
-    plan_release(&plan);
-    if (plan.space &&
-        !(outcome.changes_known = session_record(&plan, &outcome.changes, &error) == 0))
-        say("%s", error.text);
+    if (run.trace_file.name)
+        trace_start(&run.trace);
+    plan_init(&run.plan, arena, options);
+    const int failure = usage_error ? EXIT_SETUP_FAILED : reach_outcome(&run, &error);
+    if (failure)
+        outcome_failed(&run.outcome,
+                       failure == EXIT_SETUP_FAILED ? VERDICT_SETUP_FAILED : VERDICT_EXEC_FAILED,
+                       failure, usage_error ? usage_error : &error);
 
-    say_outcome(&plan, &outcome);
-    if (write_report(&report, &plan, &outcome) < 0)
+    plan_release(&run.plan);
+    if (run.plan.space &&
+        !(run.outcome.changes_known = session_record(&run.plan, &run.outcome.changes, &error) == 0))
+        say("%s", error.text);
+    if (tell_outcome(&run) < 0)
         return EXIT_SETUP_FAILED;
-    if (outcome.verdict == VERDICT_SIGNALED && outcome.signal == SIGINT)
-        die_of_interrupt();
-    return outcome.exit_code;
+    pass_interrupt_on(&run.outcome);
+    return run.outcome.exit_code;
 }
 
 int main(int count, char **arguments)
@@ -109,9 +164,9 @@ int main(int count, char **arguments)
         return refuse_usage(&error);
     const bool bad_usage = parse_options(&arena, arguments + (count > 0), &options, &error) < 0;
     if (options.action == ACTION_RUN)
-        return run(&arena, &options, bad_usage ? &error : NULL);
+        return run_command(&arena, &options, bad_usage ? &error : NULL);
     const char *space = options.given[OPTION_SPACE];
-    return bad_usage || (space && check_space_name(space, &error) < 0)
-               ? refuse_usage(&error)
-               : commands[options.action](&arena, &options);
+    if (bad_usage || (space && check_space_name(space, &error) < 0))
+        return refuse_usage(&error);
+    return commands[options.action](&arena, &options);
 }

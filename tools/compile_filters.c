@@ -85,9 +85,9 @@ static int print_filter(struct filter_request request, struct error *error)
         return -1;
 
     const struct sock_filter head[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+        BPF_LOAD(arch),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 0, (uint8_t)(bounds.count + 2)),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_LOAD(nr),
     };
     puts("{(const struct sock_filter[]){");
     if (bounds.count) {

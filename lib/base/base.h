@@ -14,9 +14,11 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
-/* The status for spacerun's own failures, as env(1) and timeout(1) use it. */
+/* The statuses for spacerun's own failures, as env(1) and timeout(1) use them. */
 enum {
-    EXIT_SETUP_FAILED = 125
+    EXIT_SETUP_FAILED = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
 };
 
 /* Unbounded, stateful, or blind to errors. */

@@ -11,6 +11,7 @@ struct tally {
     const char *kind;
     const char *name;
     uint64_t count;
+    uint64_t rank;
     uint64_t sent;
     uint64_t received;
 };

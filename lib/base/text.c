@@ -73,6 +73,14 @@ uint64_t number_after(const char *text, const char *label)
     return 0;
 }
 
+uint64_t hash_text(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 static size_t edit_distance(const char *word, const char *candidate)
 {
     size_t row[LONGEST_GUESS + 1];

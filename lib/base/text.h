@@ -13,6 +13,8 @@ void buffer_add_escaped(struct buffer *buffer, const char *text, const char *esc
 char *trim(char *text);
 /* The number that follows `label` on the first line that starts with it, or 0. */
 uint64_t number_after(const char *text, const char *label);
+/* 64-bit FNV-1a. Stored spaces depend on it. */
+uint64_t hash_text(const char *text);
 
 /* Finds the candidate that a misspelt word most likely means. Set `word`, and zero the rest. */
 struct guess {

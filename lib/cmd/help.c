@@ -28,6 +28,7 @@ int command_help(struct arena *arena, const struct options *options)
     buffer_add_text(&out,
                     "Usage: spacerun [OPTION]... [--] COMMAND [ARG]...\n"
                     "       spacerun [OPTION]... -c LINE [NAME [ARG]...]\n"
+                    "       spacerun [OPTION]...              on a terminal: a shell\n"
                     "Run a command in a rootless jail: with no options it has no network and\n"
                     "no home folder, and what it writes is discarded.\n\n");
     for (enum option_id option = 0; option < OPTION_COUNT; option++) {

@@ -53,13 +53,10 @@ static char *take_line(struct reader *reader)
 /* Text pasted from a web page has these, and nobody can see them. */
 static int refuse_invisible_spaces(const char *line, struct error *error)
 {
-    static const char *const spaces[] = {"\u00a0", "\u200b", "\u202f"};
-    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
-        const char *found = strstr(line, spaces[i]);
-        if (found && !memchr(line, '"', (size_t)(found - line)))
+    for (; *line && *line != '"'; line++)
+        if (starts_with_invisible_space(line))
             return fail(error, "the line holds a non-breaking or invisible space; type a plain "
                                "one, or quote the value");
-    }
     return 0;
 }
 

@@ -2,10 +2,13 @@
 
 #include "lib/base/fd.h"
 #include "lib/base/path.h"
+#include "lib/base/text.h"
 #include "lib/config/ini_reader.h"
 
 #include <inttypes.h>
+#include <linux/seccomp.h>
 #include <strings.h>
+#include <sys/prctl.h>
 
 enum {
     DEEPEST_EXTENDS = 16,
@@ -22,7 +25,9 @@ static const struct {
 struct profile {
     const char *file;     /* its path, or a label if it is embedded */
     const char *identity; /* the same however it was reached */
+    const char *asked_as; /* its name, after those that led to it */
     bool is_embedded;
+    const char *text;
     struct settings settings;
     const struct profile *extended_by;
     size_t depth;
@@ -46,6 +51,7 @@ static int read_profile_file(struct arena *arena, const char *path, struct profi
         return fail_with_fix(error, "; name a readable INI file");
     }
     profile->file = path;
+    profile->text = arena_text(arena, buffer_text(&text));
     profile->identity = arena_printf(arena, "%" PRIu64 ":%" PRIu64, (uint64_t)status.st_dev,
                                      (uint64_t)status.st_ino);
     return read_settings(arena, path, buffer_text(&text), text.length, &profile->settings, error);
@@ -69,11 +75,27 @@ static int read_embedded(struct arena *arena, const char *name, struct profile *
     return -1;
 }
 
-static int read_profile(struct arena *arena, const char *name, struct profile *profile,
+static bool is_path(const char *name)
+{
+    return strchr(name, '/') || ends_with(name, ".ini");
+}
+
+bool is_inside_jail(void)
+{
+    return access(JAIL_RECORDS "/policy", F_OK) == 0 &&
+           prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != SECCOMP_MODE_DISABLED;
+}
+
+const char *profile_copy_path(struct arena *arena, const char *name)
+{
+    return arena_printf(arena, JAIL_RECORDS "/profile-%016" PRIx64, hash_text(name));
+}
+
+static int find_profile(struct arena *arena, const char *name, struct profile *profile,
                         struct error *error)
 {
     const struct profile *parent = profile->extended_by;
-    if (strchr(name, '/') || ends_with(name, ".ini")) {
+    if (is_path(name)) {
         if (parent && name[0] != '/')
             name = arena_printf(arena, "%.*s%s", (int)(path_name(parent->file) - parent->file),
                                 parent->file, name);
@@ -91,6 +113,25 @@ static int read_profile(struct arena *arena, const char *name, struct profile *p
     return read_embedded(arena, name, profile, error);
 }
 
+/* Inside a jail the caller's own profiles are out of sight, so the jail has copies of them. */
+static int read_profile(struct policy *policy, const char *name, struct profile *profile,
+                        struct error *error)
+{
+    struct arena *arena = policy->arena;
+    const struct profile *parent = profile->extended_by;
+    const char *asked_as = parent ? arena_printf(arena, "%s\n%s", parent->asked_as, name) : name;
+    const char *copy = profile_copy_path(arena, asked_as);
+    const bool is_in_sight = !parent && is_path(name) && access(name, F_OK) == 0;
+    profile->asked_as = asked_as;
+    if (!is_in_sight && access(copy, F_OK) == 0 && is_inside_jail())
+        return read_profile_file(arena, copy, profile, error);
+    if (find_profile(arena, name, profile, error) < 0)
+        return -1;
+    if (profile->text)
+        LIST_ADD(arena, &policy->profile_files, (struct profile_file){asked_as, profile->text});
+    return 0;
+}
+
 static int apply_profile(struct loader *loader, const struct profile *profile, struct error *error);
 
 static int extend(struct loader *loader, const struct profile *profile, const struct rule *rule,
@@ -101,7 +142,7 @@ static int extend(struct loader *loader, const struct profile *profile, const st
         error_set(error, "profiles are nested more than %d deep; merge some", DEEPEST_EXTENDS);
         return fail_at(rule, error);
     }
-    if (read_profile(loader->policy->arena, rule->value.text, &base, error) < 0)
+    if (read_profile(loader->policy, rule->value.text, &base, error) < 0)
         return base.file ? -1 : fail_at(rule, error);
     for (const struct profile *other = profile; other; other = other->extended_by) {
         if (same(other->identity, base.identity)) {
@@ -151,13 +192,13 @@ static int apply_profile(struct loader *loader, const struct profile *profile, s
 int apply_profiles(struct policy *policy, const struct strings *names, struct error *error)
 {
     struct loader loader = {.policy = policy};
-    struct profile first = {0};
+    struct profile first = {.asked_as = "default"};
     if (read_embedded(policy->arena, "default", &first, error) < 0 ||
         apply_profile(&loader, &first, error) < 0)
         return -1;
     for (size_t i = 0; i < names->count; i++) {
         struct profile profile = {0};
-        if (read_profile(policy->arena, names->items[i], &profile, error) < 0 ||
+        if (read_profile(policy, names->items[i], &profile, error) < 0 ||
             apply_profile(&loader, &profile, error) < 0)
             return -1;
     }

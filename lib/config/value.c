@@ -392,10 +392,17 @@ int value_syscall(const struct value_source *source, struct value *value, struct
     return 0;
 }
 
+bool starts_with_invisible_space(const char *text)
+{
+    return starts_with(text, "\u00a0") || starts_with(text, "\u200b") ||
+           starts_with(text, "\u202f");
+}
+
 static void print_quoted_if(struct buffer *out, const char *text, bool needed)
 {
     for (const char *next = text; *next && !needed; next += printable_length(next))
-        needed = !printable_length(next) || strchr("\"#;", *next);
+        needed =
+            !printable_length(next) || strchr("\"#;", *next) || starts_with_invisible_space(next);
     if (!needed && text[0] && text[0] != ' ' && !ends_with(text, " ") && !strstr(text, "= ")) {
         buffer_add_text(out, text);
         return;

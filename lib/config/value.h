@@ -46,6 +46,8 @@ value_parser value_syscall;
 
 /* Where the comment in a profile's line starts, or the line's length. */
 size_t value_comment_start(const char *line);
+/* A profile takes these only in quotes. */
+bool starts_with_invisible_space(const char *text);
 /* Adds `text` so that a profile reads it back unchanged. */
 void value_print_text(struct buffer *out, const char *text);
 void value_print_path(struct buffer *out, const char *path, bool always_quote);

@@ -165,10 +165,13 @@ static int make_node(int folder, const char *name, bool is_file)
     return result < 0 && errno != EEXIST ? -1 : 0;
 }
 
-static int make_mask(const struct builder *builder, const struct step *step)
+static int make_mask(struct builder *builder, const struct step *step)
 {
-    const char *name = step->is_file ? EMPTY_FILE : "empty-folder";
-    if (make_node(builder->handles->scratch, name, step->is_file) < 0)
+    char own_name[16];
+    snprintf(own_name, sizeof own_name, "%u", builder->scratch_count++);
+    const char *name = step->source ? own_name : step->is_file ? EMPTY_FILE : "empty-folder";
+    if ((step->source ? write_new_file(builder->handles->scratch, name, step->source, 0444)
+                      : make_node(builder->handles->scratch, name, step->is_file)) < 0)
         return -1;
     return clone_mount(builder->handles->scratch, name, MOUNT_ATTR_RDONLY);
 }

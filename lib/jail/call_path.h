@@ -11,6 +11,13 @@ struct call_path {
     char text[PATH_MAX];
 };
 
+struct proc_link {
+    char text[48];
+};
+/* The link, under /proc, to what a relative path starts from. */
+struct proc_link call_base_link(pid_t caller, int base);
+
+int call_read(pid_t caller, uint64_t address, void *bytes, size_t length);
 int call_path_read(pid_t caller, uint64_t address, char text[PATH_MAX]);
 /* `base` is the caller's descriptor for a relative path, or AT_FDCWD. `proc` is the jail's. */
 int call_path_open(int proc, pid_t caller, int base, uint64_t address, struct call_path *path);

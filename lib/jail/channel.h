@@ -21,10 +21,23 @@ enum event_kind {
     EVENT_READY, /* brings the descriptors below */
     EVENT_SETUP_FAILED,
     EVENT_EXEC_FAILED,
-    EVENT_ENDED, /* every jailed process is dead */
+    EVENT_FINDING,    /* for --explain; `status` is its kind, and `error` holds its text */
+    EVENT_UNOBSERVED, /* there will be none, as the filter has no listener */
+    EVENT_STOPPED,    /* the command has, as by Ctrl-Z */
+    EVENT_ENDED,      /* every jailed process is dead */
+};
+
+/* The likeliest to explain a failure come first. */
+enum finding_kind {
+    FINDING_WRITE,
+    FINDING_NETWORK,
+    FINDING_MISSING,
+    FINDING_SYSCALL,
+    FINDING_LOOKED_FOR,
 };
 
 enum ready_fd {
+    READY_TERMINAL, /* the pty's master */
     READY_SCRATCH,
     READY_PROC,
     READY_SEGMENTS, /* its list of System V shared memory, for the watchdog */

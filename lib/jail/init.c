@@ -1,6 +1,7 @@
 #include "lib/jail/init.h"
 
 #include "lib/jail/lift.h"
+#include "lib/jail/observer.h"
 #include "lib/jail/spawn.h"
 
 #include <poll.h>
@@ -12,6 +13,9 @@
 #include <sys/wait.h>
 
 struct init {
+    const struct plan *plan;
+    int channel;
+    bool paused;   /* by an order, so the command's stop is no news */
     pid_t command; /* 0 once it has been reaped */
     int status;
     int proc;
@@ -28,6 +32,7 @@ static void obey(struct init *init, const struct order *order)
         kill(-1, SIGTERM);
         kill(-1, SIGCONT);
     } else if (order->kind == ORDER_SIGNAL_ALL) {
+        init->paused = order->signal == SIGSTOP;
         kill(-1, order->signal);
     } else if (init->command) {
         const pid_t group = order->kind == ORDER_SIGNAL_GROUP ? getpgid(init->command) : 0;
@@ -39,21 +44,33 @@ static void obey(struct init *init, const struct order *order)
     }
 }
 
+static void tell(const struct init *init, enum event_kind kind)
+{
+    packet_send(init->channel, &(struct event){.kind = kind}, sizeof(struct event), NULL, 0);
+}
+
+static void take_stop(const struct init *init, pid_t pid, int signal)
+{
+    /* A child that asked to be traced by its parent would stay stopped for ever. */
+    if (ptrace(PTRACE_DETACH, pid, 0, signal == SIGTRAP ? 0 : signal) < 0 && pid == init->command &&
+        !init->paused)
+        tell(init, EVENT_STOPPED);
+}
+
 /* Returns false when there is no child left. */
 static bool reap(struct init *init, int flags)
 {
     int status = 0;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, flags | __WALL)) > 0) {
-        /* A child that asked to be traced by its parent would stay stopped for ever. */
-        if (WIFSTOPPED(status))
-            ptrace(PTRACE_DETACH, pid, 0, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
-        else
-            init->reaped++;
-        if (!WIFSTOPPED(status) && pid == init->command) {
+    while ((pid = waitpid(-1, &status, flags | __WALL | WUNTRACED)) > 0) {
+        if (WIFSTOPPED(status)) {
+            take_stop(init, pid, WSTOPSIG(status));
+        } else if (pid == init->command) {
             init->command = 0;
             init->status = status;
             init->reaped = 1;
+        } else {
+            init->reaped++;
         }
     }
     return pid == 0;
@@ -62,11 +79,19 @@ static bool reap(struct init *init, int flags)
 static void answer_call(const struct init *init)
 {
     struct seccomp_notif call = {0};
+    struct event finding;
     if (ioctl(init->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
         return;
-    lift_before_rename(init->proc, &call);
+    const struct watched_call *watched =
+        find_watched_call(&init->plan->watched, call.data.arch, call.data.nr);
+    if (init->plan->explain && observe_call(init->plan, init->proc, &call, watched, &finding))
+        packet_send(init->channel, &finding, sizeof finding, NULL, 0);
+    if (watched && watched->use == CALL_RENAMES)
+        lift_before_rename(init->proc, &call);
     const struct seccomp_notif_resp answer = {.id = call.id,
-                                              .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+                                              .error = watched ? 0 : -ENOSYS,
+                                              .flags =
+                                                  watched ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0};
     ioctl(init->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
@@ -124,7 +149,8 @@ void init_run(const struct plan *plan, int channel, int proc, struct event *endi
          plan->mounted_at && time_on(CLOCK_REALTIME_COARSE) <= plan->mounted_at && wait < 200;
          wait++)
         usleep(200);
-    struct init init = {.proc = proc, .socket_orders = plan->network.jail_end};
+    struct init init = {
+        .plan = plan, .channel = channel, .proc = proc, .socket_orders = plan->network.jail_end};
     init.command = spawn_command(plan, &init.listener, ending);
     /* From here only the command holds its streams, so their readers see it close them. */
     close_range(STDIN_FILENO, STDERR_FILENO, 0);
@@ -133,6 +159,8 @@ void init_run(const struct plan *plan, int channel, int proc, struct event *endi
     if (init.command < 0)
         return;
 
+    if (plan->explain && init.listener < 0)
+        tell(&init, EVENT_UNOBSERVED);
     serve(&init, channel, children);
     kill(-1, SIGKILL);
     reap(&init, 0);

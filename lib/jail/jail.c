@@ -49,10 +49,11 @@ static int take_identity(const struct plan *plan, int channel, struct error *err
 }
 
 static int announce(const struct plan *plan, int channel, const struct root_handles *handles,
-                    struct error *error)
+                    int terminal, struct error *error)
 {
     struct packet_fds fds = no_packet_fds();
     fds.items[READY_SCRATCH] = handles->scratch;
+    fds.items[READY_TERMINAL] = terminal;
     fds.items[READY_PROC] = handles->proc;
     AUTO_CLOSE const int segments = plan->limits.of[KEY_MEMORY].by == BY_WATCHDOG
                                         ? openat(handles->proc, "sysvipc/shm", O_RDONLY | O_CLOEXEC)
@@ -64,11 +65,12 @@ static int announce(const struct plan *plan, int channel, const struct root_hand
     if (packet_send(channel, &ready, sizeof ready, &fds, 0) < 0)
         return fail_errno(error, "can't reach the supervisor");
     close(handles->scratch);
+    close_at_exit(&terminal);
     return 0;
 }
 
 static int set_up(const struct plan *plan, int channel, struct side_namespaces *side,
-                  struct root_handles *handles, struct error *error)
+                  struct root_handles *handles, struct pty *pty, struct error *error)
 {
     if (close_foreign_descriptors(plan, channel, error) < 0 ||
         side_namespaces_start(side, plan->own_network, error) < 0 ||
@@ -82,13 +84,14 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
     if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
         build_root(&plan->mounts, handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
         network_open_jail_doors(&plan->network, error) < 0 || identity_drop_privileges(error) < 0 ||
-        streams_install(plan->streams, error) < 0)
+        pty_open(&plan->pty, pty, error) < 0 ||
+        streams_install(plan->streams, pty->slave, error) < 0)
         return -1;
     if (chdir(plan->directory) < 0) {
         error_set_errno(error, "can't start in %s inside the jail", plan->directory);
         return fail_with_fix(error, "; show that folder, or give another with -C");
     }
-    return announce(plan, channel, handles, error);
+    return announce(plan, channel, handles, pty->master, error);
 }
 
 _Noreturn static void be_pid_1(const struct plan *plan, int channel)
@@ -96,7 +99,8 @@ _Noreturn static void be_pid_1(const struct plan *plan, int channel)
     struct event ending = {.kind = EVENT_SETUP_FAILED};
     struct side_namespaces side; /* here, as its maker may outlive a set-up that fails */
     struct root_handles handles;
-    if (set_up(plan, channel, &side, &handles, &ending.error) == 0)
+    struct pty pty; /* pid 1 keeps its slave open, or the master would read as ended */
+    if (set_up(plan, channel, &side, &handles, &pty, &ending.error) == 0)
         init_run(plan, channel, handles.proc, &ending);
     /* Leaving last gives the slow teardown of the mounts to us, for whom nobody waits. */
     if (packet_send(channel, &ending, sizeof ending, NULL, 0) == 0 && ending.kind == EVENT_ENDED)

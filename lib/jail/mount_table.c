@@ -41,6 +41,12 @@ struct step *table_put(struct mount_table *table, struct step step)
     return added;
 }
 
+void table_add_file(struct mount_table *table, const char *dest, const char *content)
+{
+    LIST_ADD(table->folders->arena, &table->extras,
+             (struct step){.kind = STEP_FILE, .dest = dest, .source = content, .is_file = true});
+}
+
 void table_drop(struct mount_table *table, struct step *step)
 {
     tdelete(step, &table->by_dest, compare_steps);

@@ -10,7 +10,7 @@ enum step_kind {
     STEP_BIND,    /* a host path */
     STEP_OVERLAY, /* a host folder under an upper layer */
     STEP_SCRATCH, /* a private folder */
-    STEP_MASK,    /* an empty, read-only file or folder */
+    STEP_MASK,    /* a read-only file or folder, empty unless it has a source */
     STEP_PROC,
     STEP_SEAL, /* makes a part of /proc read-only */
     STEP_DEVPTS,
@@ -31,6 +31,11 @@ struct step {
     const char *stub;         /* the first path that this step creates in an overlay */
 };
 
+struct steps {
+    struct step *items;
+    size_t count;
+};
+
 struct mount_table {
     const struct folders *folders;
     struct step **items;
@@ -39,11 +44,15 @@ struct mount_table {
     const struct step *workspace;
     struct strings own_files; /* host files of spacerun's, such as the report */
     const char *store;        /* of spaces, if the layers are kept in one */
+    struct steps extras;      /* conveniences, added where nothing of the host's shows */
+    struct steps stand_ins;   /* masks with content, added where the host's file shows */
     bool proc_read_only;
     const char *layers;          /* where upper layers live on disk; NULL for the scratch tmpfs */
     const char *scratch_options; /* for that tmpfs */
 };
 
+/* Asks for a generated file, among the extras. */
+void table_add_file(struct mount_table *table, const char *dest, const char *content);
 /* Replaces any step with the same dest. */
 struct step *table_put(struct mount_table *table, struct step step);
 void table_drop(struct mount_table *table, struct step *step);

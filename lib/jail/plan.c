@@ -2,6 +2,9 @@
 
 #include "lib/base/path.h"
 #include "lib/jail/environment.h"
+#include "lib/jail/git_support.h"
+#include "lib/jail/make_support.h"
+#include "lib/jail/program.h"
 #include "mounts.h"
 
 static const struct filter built_in_filters[SYSCALL_LIST_COUNT] = {
@@ -10,8 +13,10 @@ static const struct filter built_in_filters[SYSCALL_LIST_COUNT] = {
 
 void plan_init(struct plan *plan, struct arena *arena, const struct options *options)
 {
-    *plan = (struct plan){
-        .arena = arena, .arguments = options->words, .quiet = options->given[OPTION_QUIET]};
+    *plan = (struct plan){.arena = arena,
+                          .arguments = options->words,
+                          .explain = options->given[OPTION_EXPLAIN],
+                          .quiet = options->given[OPTION_QUIET]};
     plan->mounts.folders = &plan->folders;
     folders_init(&plan->folders, arena);
 }
@@ -23,12 +28,22 @@ int plan_start(struct plan *plan, const struct options *options, const struct po
         plan->arguments = (struct strings){0};
         LIST_ADD(plan->arena, &plan->arguments, policy_text(policy, KEY_SHELL));
         LIST_ADD(plan->arena, &plan->arguments, "-c");
-        LIST_ADD(plan->arena, &plan->arguments, options->given[OPTION_LINE]);
+        LIST_ADD(plan->arena, &plan->arguments,
+                 strip_recipe_prefixes(plan->arena, options->given[OPTION_LINE]));
         for (size_t i = 0; i < options->words.count; i++)
             LIST_ADD(plan->arena, &plan->arguments, options->words.items[i]);
     }
-    if (!plan->arguments.count)
-        return fail(error, "no command to run; give one, or see --help");
+    if (!plan->arguments.count && !isatty(STDIN_FILENO))
+        return fail(error,
+                    "no command to run, and no terminal for a shell; give one, or see --help");
+    plan->is_bare_shell = !plan->arguments.count;
+    /* Not $SHELL: zsh and fish greet an empty home folder with questions, and ignore PS1. */
+    if (plan->is_bare_shell)
+        LIST_ADD(plan->arena, &plan->arguments,
+                 policy->given[KEY_SHELL] || policy->given[KEY_ROOT] ||
+                         access("/bin/bash", X_OK) < 0
+                     ? policy_text(policy, KEY_SHELL)
+                     : "/bin/bash");
     return folders_find(&plan->folders, policy, error);
 }
 
@@ -64,8 +79,8 @@ static int plan_filter(struct plan *plan, const struct policy *policy, struct er
     if ((request.allow.count || request.deny.count) &&
         filter_compile(plan->arena, &request, &plan->filter, error) < 0)
         return -1;
-    if (mounts_have_overlay(&plan->mounts))
-        plan->notifying_filter = filter_notify_renames(plan->arena, &request, &plan->filter);
+    plan->watched = watch_calls(plan->arena, &request, &plan->filter,
+                                mounts_have_overlay(&plan->mounts), plan->explain);
     return 0;
 }
 
@@ -125,24 +140,39 @@ static int plan_resources(struct plan *plan, const struct policy *policy, struct
     return keep_cgroup_out_of_reach(plan, error);
 }
 
-int plan_finish(struct plan *plan, const struct policy *policy, struct error *error)
+static void plan_variables(struct plan *plan, const struct policy *policy)
+{
+    plan->variables = environment_build(policy, &plan->identity, plan->directory);
+    for (const char *const *variable = proxy_variables(); has_proxy(&plan->network) && *variable;
+         variable++)
+        environment_set(plan->arena, &plan->variables, *variable);
+    if (plan->is_bare_shell && !environment_get(&plan->variables, "PS1"))
+        environment_set(plan->arena, &plan->variables,
+                        ends_with(plan->arguments.items[0], "bash") ? "PS1=(spacerun) \\w\\$ "
+                                                                    : "PS1=(spacerun) $ ");
+}
+
+int plan_finish(struct plan *plan, struct policy *policy, struct error *error)
 {
     if (identity_choose(&plan->identity, policy, &plan->folders, error) < 0 ||
-        mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
-        plan_filter(plan, policy, error) < 0 || plan_kept(plan, policy, error) < 0 ||
-        network_plan_make(&plan->network, policy, error) < 0 ||
-        plan_resources(plan, policy, error) < 0 ||
-        streams_plan(plan->arena, plan->streams, &plan->identity,
-                     limit_applies(&plan->limits, KEY_OUTPUT), error) < 0)
+        plan_kept(plan, policy, error) < 0 ||
+        network_plan_make(&plan->network, policy, plan->explain, error) < 0)
         return -1;
     plan->hostname = policy_text(policy, KEY_HOSTNAME);
     plan->own_network = policy_number(policy, KEY_NETWORK) != NETWORK_HOST;
     plan->directory = plan->folders.directory ? plan->folders.directory : plan->identity.home;
-    plan->variables = environment_build(policy, &plan->identity, plan->directory);
-    for (const char *const *variable = proxy_variables(); plan->network.allowed.count && *variable;
-         variable++)
-        environment_set(plan->arena, &plan->variables, *variable);
+    plan_variables(plan, policy);
+    pty_plan_make(&plan->pty);
+    git_support_add(plan, policy);
+    if (pass_jobserver(plan, policy, error) < 0 ||
+        mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
+        plan_filter(plan, policy, error) < 0 || plan_resources(plan, policy, error) < 0 ||
+        streams_plan(plan->arena, plan->streams, &plan->identity, &plan->pty,
+                     limit_applies(&plan->limits, KEY_OUTPUT), error) < 0)
+        return -1;
     add_notices(plan);
+    if (!policy->given[KEY_ROOT])
+        check_for_hidden_program(plan);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "lib/jail/limits.h"
 #include "lib/jail/mount_table.h"
 #include "lib/jail/streams.h"
+#include "lib/jail/watched_calls.h"
 #include "lib/net/network_plan.h"
 #include "lib/space/store.h"
 #include "seccomp.h"
@@ -27,7 +28,7 @@ struct plan {
     bool own_network;
     struct network_plan network;
     struct filter filter;
-    struct filter notifying_filter; /* the same, but telling pid 1 of some calls; may be empty */
+    struct watched_calls watched;
     struct limits limits;
 
     struct strings arguments;
@@ -35,8 +36,12 @@ struct plan {
     const char *directory;
     struct descriptors kept;
     struct stream streams[STREAM_COUNT];
+    struct pty_plan pty;
 
     struct strings notices;
+    const char *hidden_program; /* what to say if the command is not found */
+    bool is_bare_shell;
+    bool explain;
     bool quiet;
 };
 
@@ -45,5 +50,6 @@ void plan_init(struct plan *plan, struct arena *arena, const struct options *opt
 /* The command and the folders. */
 int plan_start(struct plan *plan, const struct options *options, const struct policy *policy,
                struct error *error);
-int plan_finish(struct plan *plan, const struct policy *policy, struct error *error);
+/* It adds to `policy` the paths that git and make need. */
+int plan_finish(struct plan *plan, struct policy *policy, struct error *error);
 void plan_release(struct plan *plan);

@@ -84,6 +84,15 @@ int protect_file(struct mount_table *table, const char *source, struct error *er
     return 0;
 }
 
+void protect_with_stand_in(struct mount_table *table, struct step stand_in)
+{
+    const char *shown = table_host_path(table, stand_in.dest);
+    if (!shown || !same(shown, stand_in.dest))
+        return;
+    table_put(table, stand_in);
+    pin_parents(table, stand_in.dest);
+}
+
 static void hide_in_jail(struct mount_table *table, const struct rule *rule, const char *dest)
 {
     const struct step *own = table_find(table, dest);

@@ -7,5 +7,6 @@
 int protect_repositories(struct mount_table *table, struct error *error);
 /* Keeps a host file read-only and in place, wherever it shows. */
 int protect_file(struct mount_table *table, const char *source, struct error *error);
+void protect_with_stand_in(struct mount_table *table, struct step stand_in);
 int protect_hide(struct mount_table *table, const struct rule *rule, const char *path,
                  struct error *error);

@@ -2,15 +2,15 @@
 
 #include "lib/base/path.h"
 #include "lib/jail/environment.h"
+#include "lib/jail/program.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum {
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
     LAUNCH_STACK_SIZE = 64 * 1024
 };
 
@@ -23,26 +23,6 @@ struct launch {
     int failure;
     int listener;
 };
-
-static const char *find_program(const struct plan *plan)
-{
-    const char *name = plan->arguments.items[0];
-    if (strchr(name, '/'))
-        return name;
-    const char *search = environment_get(&plan->variables, "PATH");
-    const char *not_executable = NULL;
-    char *rest = arena_text(plan->arena, search ? search : FALLBACK_PATH);
-    for (const char *folder; name[0] && (folder = strsep(&rest, ":"));) {
-        const char *path = path_join(plan->arena, folder[0] ? folder : ".", name);
-        struct stat status;
-        if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
-            continue;
-        if (access(path, X_OK) == 0)
-            return path;
-        not_executable = not_executable ? not_executable : path;
-    }
-    return not_executable;
-}
 
 /* As across a plain exec, what nohup or a shell's "&" ignored stays ignored. Nothing else does. */
 static int reset_signals(void)
@@ -60,12 +40,15 @@ static const char *confine(const struct plan *plan, int *listener)
 {
     if (setpgid(0, 0) < 0)
         return "make a process group";
+    for (int fd = 0; fd < STREAM_COUNT; fd++)
+        if (plan->streams[fd].route == STREAM_TERMINAL && tcsetpgrp(fd, getpid()) < 0)
+            return "take the jail's terminal";
     if (reset_signals() < 0)
         return "reset the signals";
     if (limits_set_rlimits(&plan->limits) < 0)
         return "set the resource limits";
-    if (plan->notifying_filter.length) {
-        *listener = filter_load_with_listener(&plan->notifying_filter);
+    if (plan->watched.filter.length) {
+        *listener = filter_load_with_listener(&plan->watched.filter);
         /* Something around us may have the one listener, or open-files may leave no room. */
         if (*listener >= 0 || (errno != EBUSY && errno != EMFILE))
             return *listener < 0 ? "load the syscall filter" : NULL;
@@ -76,25 +59,30 @@ static const char *confine(const struct plan *plan, int *listener)
 static int launch_command(void *context)
 {
     struct launch *launch = context;
-    char *const *variables = (char *const *)launch->plan->variables.items;
+    const char *const *variables = launch->plan->variables.items;
     launch->failed_step = confine(launch->plan, &launch->listener);
     if (!launch->failed_step) {
-        execve(launch->program, (char *const *)launch->plan->arguments.items, variables);
+        syscall(SYS_execve, launch->program, launch->plan->arguments.items, variables,
+                UNWATCHED_EXEC);
         if (errno == ENOEXEC) /* a script with no #! line, as execvp has it */
-            execve("/bin/sh", (char *const *)launch->script_arguments, variables);
+            syscall(SYS_execve, "/bin/sh", launch->script_arguments, variables, UNWATCHED_EXEC);
     }
     launch->failure = errno;
     return EXIT_CANNOT_RUN;
 }
 
-static void describe_exec_failure(const char *name, const char *program, struct event *failure)
+static void describe_exec_failure(const struct plan *plan, const char *program,
+                                  struct event *failure)
 {
+    const char *name = plan->arguments.items[0];
     const int cause = errno;
     const bool missing = !program || (cause == ENOENT && access(program, F_OK) < 0);
     failure->kind = EVENT_EXEC_FAILED;
     failure->status = missing || cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     errno = cause;
-    if (missing)
+    if (missing && plan->hidden_program)
+        error_set(&failure->error, "%s", plan->hidden_program);
+    else if (missing)
         error_set(&failure->error,
                   "%s: not found in the jail; check the name, or show it with --ro", name);
     else if (cause == ENOENT)
@@ -110,9 +98,12 @@ static void describe_exec_failure(const char *name, const char *program, struct 
 pid_t spawn_command(const struct plan *plan, int *listener, struct event *failure)
 {
     const struct strings *arguments = &plan->arguments;
-    struct launch launch = {.plan = plan, .program = find_program(plan), .listener = -1};
+    struct launch launch = {.plan = plan,
+                            .program = find_program(plan->arena, arguments->items[0],
+                                                    environment_get(&plan->variables, "PATH")),
+                            .listener = -1};
     if (!launch.program) {
-        describe_exec_failure(arguments->items[0], NULL, failure);
+        describe_exec_failure(plan, NULL, failure);
         return -1;
     }
     launch.script_arguments = arena_alloc(plan->arena, (arguments->count + 2) * sizeof(char *));
@@ -135,6 +126,6 @@ pid_t spawn_command(const struct plan *plan, int *listener, struct event *failur
         error_set_errno(&failure->error, "can't %s",
                         pid < 0 ? "start the command" : launch.failed_step);
     else
-        describe_exec_failure(arguments->items[0], launch.program, failure);
+        describe_exec_failure(plan, launch.program, failure);
     return -1;
 }

@@ -67,8 +67,7 @@ static enum stream_route choose_route(struct arena *arena, int fd, struct stream
     const struct stat *status = &stream->status;
     if ((stream->path = harmless_device(status)))
         return status->st_uid == identity->uid ? STREAM_DEVICE : STREAM_DIRECT;
-    if ((S_ISCHR(status->st_mode) && isatty(fd)) ||
-        (S_ISSOCK(status->st_mode) && is_unix_stream(fd)))
+    if (S_ISSOCK(status->st_mode) && is_unix_stream(fd))
         return STREAM_DIRECT;
     /* /dev/stdout opens only for the pipe's owner. An input pipe could be reopened for writing. */
     if (fd != STDIN_FILENO && S_ISFIFO(status->st_mode) && status->st_uid == identity->uid &&
@@ -96,7 +95,8 @@ static int make_pipe(int fd, struct stream *stream, const struct identity *ident
 }
 
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, bool count_output, struct error *error)
+                 const struct identity *identity, const struct pty_plan *pty, bool count_output,
+                 struct error *error)
 {
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         struct stream *stream = &streams[fd];
@@ -106,7 +106,8 @@ int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
         if (S_ISDIR(stream->status.st_mode))
             return fail(error, "standard %s is a folder, which leads out of the jail; use --ro",
                         stream_names[fd]);
-        stream->route = count_output && fd != STDIN_FILENO
+        stream->route = pty_replaces(pty, fd) ? STREAM_TERMINAL
+                        : count_output && fd != STDIN_FILENO
                             ? STREAM_RELAY
                             : choose_route(arena, fd, stream, identity);
         if (fd == STDERR_FILENO && streams[STDOUT_FILENO].route == STREAM_RELAY &&
@@ -138,7 +139,7 @@ int streams_reopen_input(const struct stream *input, struct error *error)
     return 0;
 }
 
-int streams_install(const struct stream streams[STREAM_COUNT], struct error *error)
+int streams_install(const struct stream streams[STREAM_COUNT], int terminal, struct error *error)
 {
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         const struct stream *stream = &streams[fd];
@@ -147,7 +148,10 @@ int streams_install(const struct stream streams[STREAM_COUNT], struct error *err
         AUTO_CLOSE const int owned = stream->route == STREAM_DEVICE
                                          ? open(stream->path, O_RDWR | O_CLOEXEC)
                                          : stream->jail_end;
-        if (dup2(stream->route == STREAM_JOINED ? STDOUT_FILENO : owned, fd) < 0)
+        if (dup2(stream->route == STREAM_JOINED     ? STDOUT_FILENO
+                 : stream->route == STREAM_TERMINAL ? terminal
+                                                    : owned,
+                 fd) < 0)
             return fail_errno(error, "can't set up standard %s", stream_names[fd]);
     }
     return 0;

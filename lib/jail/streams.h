@@ -6,6 +6,7 @@
 
 #include "lib/base/fd.h"
 #include "lib/jail/identity.h"
+#include "lib/jail/pty.h"
 
 enum {
     STREAM_COUNT = 3
@@ -13,10 +14,11 @@ enum {
 
 enum stream_route {
     STREAM_DIRECT,
-    STREAM_DEVICE, /* the jail's own copy of /dev/null or its kin */
-    STREAM_REOPEN, /* the same file, through a read-only mount */
-    STREAM_RELAY,  /* a pipe, which the supervisor serves */
-    STREAM_JOINED, /* stderr shares stdout's pipe, so that their order is kept */
+    STREAM_DEVICE,   /* the jail's own copy of /dev/null or its kin */
+    STREAM_REOPEN,   /* the same file, through a read-only mount */
+    STREAM_RELAY,    /* a pipe, which the supervisor serves */
+    STREAM_TERMINAL, /* the jail's pty */
+    STREAM_JOINED,   /* stderr shares stdout's pipe, so that their order is kept */
 };
 
 struct stream {
@@ -30,8 +32,9 @@ struct stream {
 /* Puts /dev/null on any closed stream, so that none of our descriptors takes its number. */
 int streams_fill_closed(struct error *error);
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, bool count_output, struct error *error);
+                 const struct identity *identity, const struct pty_plan *pty, bool count_output,
+                 struct error *error);
 
 /* In the jail, while the host's tree is still there, and then once it is gone. */
 int streams_reopen_input(const struct stream *input, struct error *error);
-int streams_install(const struct stream streams[STREAM_COUNT], struct error *error);
+int streams_install(const struct stream streams[STREAM_COUNT], int terminal, struct error *error);

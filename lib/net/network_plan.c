@@ -56,7 +56,7 @@ static int add_door(struct arena *arena, struct network_plan *plan, struct door 
             return fail_at(door.rule, error);
         }
     }
-    if (plan->count - (plan->allowed.count > 0) == MOST_LISTENERS - 1) {
+    if (plan->count - has_proxy(plan) == MOST_LISTENERS - 1) {
         error_set(error, "more than %d forwarded ports; remove some", MOST_LISTENERS - 1);
         return fail_at(door.rule, error);
     }
@@ -66,11 +66,12 @@ static int add_door(struct arena *arena, struct network_plan *plan, struct door 
     return 0;
 }
 
-int network_plan_make(struct network_plan *plan, const struct policy *policy, struct error *error)
+int network_plan_make(struct network_plan *plan, const struct policy *policy, bool to_learn_names,
+                      struct error *error)
 {
     struct arena *arena = policy->arena;
     int ends[2];
-    *plan = (struct network_plan){.supervisor_end = -1, .jail_end = -1};
+    *plan = (struct network_plan){.upstreams.exceptions = "", .supervisor_end = -1, .jail_end = -1};
     for (enum key_id key = KEY_ALLOW_HOST; key <= KEY_PUBLISH; key++) {
         if (policy->first[key] && policy_number(policy, KEY_NETWORK) == NETWORK_HOST) {
             error_set(error, "network = host gives the whole network, so this would do nothing; "
@@ -84,8 +85,9 @@ int network_plan_make(struct network_plan *plan, const struct policy *policy, st
             return fail_at(rule, error);
         LIST_ADD(arena, &plan->allowed, parsed);
     }
-    if (plan->allowed.count) {
-        if (upstreams_from_environment(arena, &plan->upstreams, error) < 0)
+    if (plan->allowed.count ||
+        (to_learn_names && policy_number(policy, KEY_NETWORK) != NETWORK_HOST)) {
+        if (plan->allowed.count && upstreams_from_environment(arena, &plan->upstreams, error) < 0)
             return -1;
         LIST_ADD(arena, plan, (struct door){DOOR_PROXY, PROXY_PORT, 0, -1, NULL});
     }

@@ -32,8 +32,15 @@ struct network_plan {
     int jail_end;
 };
 
-/* Binds the published ports, so that one in use stops the run. */
-int network_plan_make(struct network_plan *plan, const struct policy *policy, struct error *error);
+/* Binds the published ports, so that one in use stops the run. `to_learn_names` runs the proxy even
+ * if it allows nothing. */
+int network_plan_make(struct network_plan *plan, const struct policy *policy, bool to_learn_names,
+                      struct error *error);
+
+static inline bool has_proxy(const struct network_plan *plan)
+{
+    return plan->count && plan->items[0].kind == DOOR_PROXY;
+}
 /* The variables that send programs to the proxy. It ends with NULL. */
 const char *const *proxy_variables(void);
 

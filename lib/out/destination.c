@@ -5,6 +5,7 @@
 #include "lib/base/units.h"
 
 #include <limits.h>
+#include <sys/file.h>
 
 /* The descriptor that a name such as /dev/fd/3 stands for, or -1. */
 static int named_descriptor(const char *name)
@@ -64,8 +65,11 @@ int destination_open(struct destination *destination, const struct folders *fold
 int destination_write(struct destination *destination, const struct buffer *content,
                       struct error *error)
 {
-    struct stat status;
-    /* An earlier run may have left a hard link, through which this one could write. */
+    /* One write is whole only in a local file. The lock goes when we do. */
+    if (destination->appends)
+        flock(destination->fd, LOCK_EX);
+    struct stat
+        status; /* An earlier run may have left a hard link, through which this one could write. */
     const bool may_be_dirty = destination->exposed_path && !destination->appends &&
                               fstat(destination->fd, &status) == 0 && status.st_size;
     if ((may_be_dirty && ftruncate(destination->fd, 0) < 0) ||

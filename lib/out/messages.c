@@ -26,6 +26,7 @@ void say_plan(const struct plan *plan)
         [STREAM_DEVICE] = "the jail's own device",
         [STREAM_REOPEN] = "reopened read-only",
         [STREAM_RELAY] = "through a pipe",
+        [STREAM_TERMINAL] = "the jail's own terminal",
         [STREAM_JOINED] = "through standard output's pipe",
     };
     say("namespaces: user mount pid ipc uts cgroup%s", plan->own_network ? " net" : "");

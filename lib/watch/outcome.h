@@ -21,6 +21,9 @@ struct outcome {
     struct error message;
     bool message_is_error; /* it goes to stderr even with -q */
 
+    bool interrupted_by_key; /* which reached the jail's terminal alone */
+    uint64_t ready_at;       /* on the monotonic clock; 0 if the jail never was */
+    uint64_t ended_at;
     uint64_t wall_nanoseconds;
     uint64_t cpu_nanoseconds;
     uint64_t peak_memory_bytes;
@@ -29,6 +32,8 @@ struct outcome {
 
     struct tallies denied;
     struct tallies connections;
+    uint64_t finding_count;
+    bool unobserved;
 
     bool changes_known;
     struct change_counts changes;

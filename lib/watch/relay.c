@@ -109,7 +109,9 @@ static void fill(struct output_relay *relay)
 {
     if (!relay->bytes)
         relay->bytes = must_realloc(NULL, OUTPUT_CHUNK);
-    const ssize_t count = read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
+    ssize_t count = read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
+    if (count > 0 && relay->translate)
+        count = (ssize_t)relay->translate(relay->context, relay->bytes, (size_t)count);
     relay->start = 0;
     relay->end = smaller(count > 0 ? (size_t)count : 0, relay->budget->left);
     relay->budget->left -= relay->end;
@@ -145,7 +147,7 @@ int output_advance(struct output_relay *relay)
             const int cause = errno;
             output_finish(relay);
             errno = cause;
-            return cause == EPIPE || cause == ECONNRESET ? 0 : -1;
+            return cause == EPIPE || cause == ECONNRESET || relay->translate ? 0 : -1;
         }
     } while (relay->draining && relay->pipe >= 0 && relay->start == relay->end);
     return 0;

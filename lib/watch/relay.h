@@ -29,7 +29,9 @@ struct output_budget {
 
 struct output_relay {
     struct output_budget *budget;
-    int pipe; /* -1 when it is over */
+    int pipe;                                                       /* -1 when it is over */
+    size_t (*translate)(void *context, char *bytes, size_t length); /* may be NULL */
+    void *context;
     int sink;
     bool sink_may_block;
     bool draining; /* the jail is empty, so a dry pipe is the end */

@@ -5,9 +5,11 @@
 #include "lib/jail/host_advice.h"
 #include "lib/jail/jail.h"
 #include "lib/net/gateway.h"
+#include "lib/out/explain.h"
 #include "lib/out/say.h"
 #include "lib/space/throwaway.h"
 #include "lib/watch/relay.h"
+#include "lib/watch/terminal.h"
 #include "lib/watch/watchdog.h"
 
 #include <signal.h>
@@ -32,7 +34,8 @@ struct supervisor {
     struct packet_fds handles;
     int signals;
     struct input_relay input;
-    struct output_relay outputs[2];
+    struct output_relay outputs[3]; /* stdout, stderr and the pty */
+    struct terminal terminal;
     struct output_budget budget;
     struct watchdog watchdog;
     struct gateway gateway;
@@ -96,6 +99,7 @@ static void start_draining(struct supervisor *supervisor)
 {
     const struct limit *timeout = &supervisor->plan->limits.of[KEY_TIMEOUT];
     supervisor->outcome->wall_nanoseconds = now() - supervisor->started;
+    supervisor->outcome->ended_at = now();
     supervisor->phase = DRAINING;
     supervisor->deadline =
         timeout->by == NOT_ENFORCED
@@ -123,6 +127,42 @@ static void destroy_jail(struct supervisor *supervisor, const struct error *caus
     start_draining(supervisor);
 }
 
+static void take_handles(struct supervisor *supervisor, const struct packet_fds *fds)
+{
+    const struct pty_plan *pty = &supervisor->plan->pty;
+    const int master = fds->items[READY_TERMINAL];
+    supervisor->handles = *fds;
+    supervisor->outcome->ready_at = now();
+    watchdog_start(&supervisor->watchdog, supervisor->plan, &supervisor->handles);
+    terminal_start(&supervisor->terminal, pty, master);
+    if (master >= 0)
+        supervisor->outputs[2] = (struct output_relay){.budget = &supervisor->budget,
+                                                       .pipe = fcntl(master, F_DUPFD_CLOEXEC, 0),
+                                                       .translate = terminal_translate,
+                                                       .context = &supervisor->terminal,
+                                                       .sink = pty->callers,
+                                                       .sink_may_block = true};
+}
+
+/* Returns false for an event that ends the run. */
+static bool take_news(struct supervisor *supervisor, const struct event *event,
+                      const struct packet_fds *fds)
+{
+    if (event->kind == EVENT_READY)
+        take_handles(supervisor, fds);
+    else if (event->kind == EVENT_FINDING)
+        explain_note(supervisor->plan, supervisor->outcome, (enum finding_kind)event->status,
+                     event->error.text);
+    else if (event->kind == EVENT_UNOBSERVED)
+        supervisor->outcome->unobserved = true;
+    else if (event->kind != EVENT_STOPPED)
+        return false;
+    else if (supervisor->terminal
+                 .is_raw) /* the key reached the jail alone, and the whole job must stop */
+        kill(0, SIGTSTP);
+    return true;
+}
+
 static void take_event(struct supervisor *supervisor)
 {
     struct outcome *outcome = supervisor->outcome;
@@ -133,11 +173,8 @@ static void take_event(struct supervisor *supervisor)
         destroy_jail(supervisor, &event.error);
         return;
     }
-    if (event.kind == EVENT_READY) {
-        supervisor->handles = fds;
-        watchdog_start(&supervisor->watchdog, supervisor->plan, &supervisor->handles);
+    if (take_news(supervisor, &event, &fds))
         return;
-    }
     if (event.kind == EVENT_ENDED) {
         outcome_ended(outcome, &supervisor->plan->limits, event.status);
         outcome->cpu_nanoseconds = event.cpu_nanoseconds;
@@ -163,15 +200,19 @@ static void abandon_output(struct supervisor *supervisor)
         output_finish(&supervisor->outputs[i]);
 }
 
-static void suspend(const struct supervisor *supervisor)
+static void suspend(struct supervisor *supervisor)
 {
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
     give_order(supervisor, ORDER_SIGNAL_ALL, SIGSTOP);
+    if (supervisor->outputs[2].pipe >= 0)
+        advance_output(supervisor, &supervisor->outputs[2]);
+    terminal_restore(&supervisor->terminal);
     raise(SIGTSTP);
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
+    terminal_resize(&supervisor->terminal);
     give_order(supervisor, ORDER_SIGNAL_ALL, SIGCONT);
 }
 
@@ -186,6 +227,8 @@ static void take_signal(struct supervisor *supervisor)
         signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGWINCH;
     if (signal == SIGTSTP)
         suspend(supervisor);
+    else if (signal == SIGWINCH && supervisor->terminal.master >= 0)
+        terminal_resize(&supervisor->terminal);
     else if (supervisor->phase != DRAINING)
         give_order(supervisor, to_group ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND, signal);
     else if (signal == SIGTERM || (to_group && signal != SIGWINCH)) {
@@ -234,6 +277,7 @@ static void take_turn(struct supervisor *supervisor)
         CHANNEL,
         SIGNALS,
         INPUT,
+        KEYS,
         NETWORK,
         OUTPUTS
     };
@@ -241,20 +285,26 @@ static void take_turn(struct supervisor *supervisor)
         [CHANNEL] = {supervisor->phase == DRAINING ? -1 : supervisor->jail.channel, POLLIN, 0},
         [SIGNALS] = {supervisor->signals, POLLIN, 0},
         [INPUT] = input_waits_for(&supervisor->input),
+        [KEYS] = supervisor->phase == DRAINING ? (struct pollfd){.fd = -1}
+                                               : terminal_waits_for(&supervisor->terminal),
         [NETWORK] = {supervisor->gateway.events, POLLIN, 0},
         [OUTPUTS] = output_waits_for(&supervisor->outputs[0]),
         output_waits_for(&supervisor->outputs[1]),
+        output_waits_for(&supervisor->outputs[2]),
     };
     const uint64_t sample_due = supervisor->phase < KILLING ? supervisor->watchdog.due : NEVER;
     const uint64_t network_due = gateway_deadline(&supervisor->gateway);
     if (wait_until(watched, COUNT_OF(watched),
-                   smaller(supervisor->deadline, smaller(sample_due, network_due))) < 0) {
+                   smaller(smaller(supervisor->deadline, terminal_deadline(&supervisor->terminal)),
+                           smaller(sample_due, network_due))) < 0) {
         struct error error;
         error_set_errno(&error, "can't watch the jail");
         destroy_jail(supervisor, &error);
         abandon_output(supervisor);
         return;
     }
+    if (watched[KEYS].revents)
+        terminal_advance(&supervisor->terminal);
     if (watched[INPUT].revents)
         input_advance(&supervisor->input);
     for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++)
@@ -269,9 +319,9 @@ static void take_turn(struct supervisor *supervisor)
         take_signal(supervisor);
     if (watched[CHANNEL].revents)
         take_event(supervisor);
-    else if (now() >= supervisor->deadline)
+    if (now() >= supervisor->deadline)
         pass_deadline(supervisor);
-    else if (now() >= sample_due)
+    else if (supervisor->phase < KILLING && now() >= sample_due)
         consult_watchdog(supervisor);
 }
 
@@ -287,6 +337,8 @@ static int catch_signals(struct supervisor *supervisor, struct error *error)
     sigaddset(&blocked, SIGCHLD);
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGTTIN);
+    sigaddset(&blocked, SIGTTOU);
     if (signal(SIGCHLD, SIG_DFL) == SIG_ERR || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
         (supervisor->signals = signalfd(-1, &caught, SFD_CLOEXEC)) < 0)
         return fail_errno(error, "can't catch signals");
@@ -362,6 +414,8 @@ void supervise(struct plan *plan, struct outcome *outcome)
                                     .jail = {.pidfd = -1, .channel = -1},
                                     .handles = no_packet_fds(),
                                     .budget.left = plan->limits.of[KEY_OUTPUT].value,
+                                    .outputs[2].pipe = -1,
+                                    .terminal.master = -1,
                                     .watchdog.due = NEVER,
                                     .started = now(),
                                     .stopped_at = KEY_COUNT};
@@ -380,8 +434,10 @@ void supervise(struct plan *plan, struct outcome *outcome)
     fd_replace(&plan->network.jail_end, -1);
     start_relays(&supervisor);
     while (supervisor.phase != DRAINING || supervisor.outputs[0].pipe >= 0 ||
-           supervisor.outputs[1].pipe >= 0)
+           supervisor.outputs[1].pipe >= 0 || supervisor.outputs[2].pipe >= 0)
         take_turn(&supervisor);
+    outcome->interrupted_by_key = supervisor.terminal.interrupted;
+    terminal_finish(&supervisor.terminal, outcome->verdict == VERDICT_SIGNALED);
     gateway_finish(&supervisor.gateway);
     conclude(&supervisor);
     packet_fds_close(&supervisor.handles);

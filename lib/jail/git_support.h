@@ -1,0 +1,7 @@
+/* The git key: git works in the jail as the caller, without the caller's credentials. */
+#pragma once
+
+#include "lib/jail/plan.h"
+
+/* Before the mounts are planned. */
+void git_support_add(struct plan *plan, struct policy *policy);

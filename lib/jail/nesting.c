@@ -1,0 +1,165 @@
+#include "lib/jail/nesting.h"
+
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+#include "lib/config/policy_text.h"
+#include "lib/config/profile.h"
+#include "lib/jail/folders.h"
+
+#include <sys/auxv.h>
+
+#define POLICY_FILE JAIL_RECORDS "/policy"
+#define FOLDER_LINE "# working folder: "
+
+/* Flags whose work the outer spacerun does for all that runs inside. */
+static const enum option_id shared_options[] = {OPTION_SPACE, OPTION_REPORT, OPTION_TRACE,
+                                                OPTION_EXPLAIN};
+
+static const char *option_line(struct arena *arena, const struct options *options,
+                               enum option_id option)
+{
+    AUTO_BUFFER struct buffer value = {0};
+    value_print_text(&value, options->given[option]);
+    return arena_printf(arena, "# --%s %s", option_specs[option].name,
+                        options->given[option][0] ? buffer_text(&value) : "");
+}
+
+static const char *describe(struct arena *arena, const struct plan *plan,
+                            const struct options *options, const struct policy *policy)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, FOLDER_LINE);
+    buffer_add_escaped(&text, folders_absolute(&plan->folders, ""), "\\");
+    buffer_add_char(&text, '\n');
+    for (size_t i = 0; i < COUNT_OF(shared_options); i++)
+        if (options->given[shared_options[i]])
+            buffer_printf(&text, "%s\n", option_line(arena, options, shared_options[i]));
+    print_policy(&text, policy);
+    return arena_text(arena, buffer_text(&text));
+}
+
+/* Under the name that it was called by too, as that is what a Makefile's SHELL or PATH leads to. */
+static void show_own_program(struct plan *plan)
+{
+    const char *called = NULL;
+    const uintptr_t address = getauxval(AT_EXECFN);
+    memcpy(&called, &address, sizeof called);
+    const char *real = read_link(plan->arena, AT_FDCWD, "/proc/self/exe");
+    if (!real || ends_with(real, " (deleted)"))
+        return;
+    LIST_ADD(plan->arena, &plan->mounts.extras,
+             (struct step){.kind = STEP_BIND, .dest = real, .source = real, .is_file = true});
+    if (called && called[0] == '/' && !same(called, real))
+        LIST_ADD(plan->arena, &plan->mounts.extras,
+                 (struct step){.kind = STEP_LINK,
+                               .dest = path_clean(plan->arena, called),
+                               .source = real,
+                               .is_file = true});
+}
+
+void nesting_prepare(struct plan *plan, const struct options *options, const struct policy *policy)
+{
+    table_add_file(&plan->mounts, POLICY_FILE, describe(plan->arena, plan, options, policy));
+    for (size_t i = 0; i < policy->profile_files.count; i++)
+        table_add_file(&plan->mounts,
+                       profile_copy_path(plan->arena, policy->profile_files.items[i].name),
+                       policy->profile_files.items[i].text);
+    show_own_program(plan);
+}
+
+/* The lines that decide what a jail allows. */
+static struct strings terms_of(struct arena *arena, const char *text)
+{
+    static const char *const passed_over[] = {
+        "#", "[", "description =", "directory =", "workspace-root =", "shell ="};
+    const struct strings lines = strings_split(arena, text, "\n");
+    struct strings terms = {0};
+    for (size_t i = 0; i < lines.count; i++) {
+        bool counts = true;
+        for (size_t j = 0; j < COUNT_OF(passed_over); j++)
+            counts = counts && !starts_with(lines.items[i], passed_over[j]);
+        if (counts)
+            LIST_ADD(arena, &terms, lines.items[i]);
+    }
+    return terms;
+}
+
+static int compare_terms(struct arena *arena, const char *outer_text, const char *own_text,
+                         struct error *error)
+{
+    const struct strings outer = terms_of(arena, outer_text);
+    const struct strings own = terms_of(arena, own_text);
+    size_t i = 0;
+    while (i < outer.count && i < own.count && same(outer.items[i], own.items[i]))
+        i++;
+    if (i == outer.count && i == own.count)
+        return 0;
+    const bool is_ours =
+        i < own.count && (i == outer.count || !strings_contain(&outer, own.items[i]));
+    return fail(error, "%s has \"%s\"", is_ours ? "only this request" : "only the jail",
+                is_ours ? own.items[i] : outer.items[i]);
+}
+
+/* A relative path means another file in a subfolder, and that one the outer jail left alone. */
+static int compare_folders(const struct plan *plan, const struct policy *policy,
+                           const char *outer_line, const char *own_line, struct error *error)
+{
+    if (same(outer_line, own_line))
+        return 0;
+    if (!path_below(outer_line + strlen(FOLDER_LINE), own_line + strlen(FOLDER_LINE)))
+        return fail(error, "it works in %s, outside the jail's working folder",
+                    own_line + strlen(FOLDER_LINE));
+    for (enum key_id key = KEY_RO; key <= KEY_HIDE; key++) {
+        FOR_EACH_RULE(rule, policy, key) {
+            const char *path = folders_absolute(&plan->folders, rule->value.text);
+            if (rule->value.text[0] != '/' && key != KEY_RW &&
+                !starts_with(rule->value.text, "..") && access(path, F_OK) == 0)
+                return fail(error, "here \"%s = %s\" means %s", keys[key].name, rule->value.text,
+                            path);
+        }
+    }
+    return 0;
+}
+
+static int compare(const struct plan *plan, const struct options *options,
+                   const struct policy *policy, const char *outer_text, struct error *error)
+{
+    struct arena *arena = plan->arena;
+    const char *own_text = describe(arena, plan, options, policy);
+    const struct strings outer = strings_split(arena, outer_text, "\n");
+    const struct strings own = strings_split(arena, own_text, "\n");
+    if (!outer.count || !own.count || !starts_with(outer.items[0], FOLDER_LINE))
+        return fail(error, POLICY_FILE " is not as this version writes it");
+    for (size_t i = 0; i < COUNT_OF(shared_options); i++)
+        if (options->given[shared_options[i]] &&
+            !strings_contain(&outer, option_line(arena, options, shared_options[i])))
+            return fail(error, "only this request has this --%s",
+                        option_specs[shared_options[i]].name);
+    if (compare_terms(arena, outer_text, own_text, error) < 0)
+        return -1;
+    /* Where no folder is shown, commands start in the home folder. */
+    const bool shows_none =
+        !plan->folders.directory &&
+        (plan->folders.withheld || policy_number(policy, KEY_WORKSPACE) == WORKSPACE_NONE);
+    return shows_none ? 0 : compare_folders(plan, policy, outer.items[0], own.items[0], error);
+}
+
+int nesting_run(const struct plan *plan, const struct options *options, const struct policy *policy,
+                struct error *error)
+{
+    AUTO_BUFFER struct buffer outer = {0};
+    if (buffer_read_file(&outer, AT_FDCWD, POLICY_FILE, 256 * MIB) < 0)
+        error_set_errno(error, "can't read " POLICY_FILE);
+    else if (compare(plan, options, policy, buffer_text(&outer), error) == 0) {
+        if (policy->given[KEY_DIRECTORY] && chdir(plan->folders.directory) < 0) {
+            error_set_errno(error, "can't start in %s", plan->folders.directory);
+            return EXIT_SETUP_FAILED;
+        }
+        execvp(plan->arguments.items[0], (char *const *)plan->arguments.items);
+        error_set_errno(error, "%s: can't run it", plan->arguments.items[0]);
+        return error->number == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
+    error_prefix(error, "already in a jail, and no other can be made here: ");
+    error_append(error, "; give both the same options");
+    return EXIT_SETUP_FAILED;
+}

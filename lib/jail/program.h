@@ -1,0 +1,10 @@
+/* Finding the command's program, and saying why the caller's own is not the one found. */
+#pragma once
+
+#include "lib/jail/plan.h"
+
+/* As execvp would, in this process's file tree. Failing that, one that is not executable, or NULL.
+ */
+const char *find_program(struct arena *arena, const char *name, const char *search);
+/* Once the mounts are planned: sets `plan->hidden_program`, or adds a notice. */
+void check_for_hidden_program(struct plan *plan);

@@ -1,0 +1,210 @@
+#include "lib/out/explain.h"
+
+#include "lib/base/path.h"
+#include "lib/out/say.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+enum {
+    MOST_SHOWN = 10
+};
+
+/* What programs try, and do without. */
+static const char *const idle_syscalls[] = {"clone3",    "io_uring_setup",    "cachestat",
+                                            "statmount", "listmount",         "keyctl",
+                                            "kcmp",      "name_to_handle_at", NULL};
+static const char *const idle_paths[] = {"/sys",
+                                         "/sys/*",
+                                         "/run/systemd*",
+                                         "*/run/nscd/*",
+                                         "/etc/selinux*",
+                                         "/etc/ld.so.*",
+                                         "/etc/gai.conf",
+                                         "/etc/host.conf",
+                                         "/etc/resolv.conf",
+                                         "/etc/timezone",
+                                         "/etc/locale*",
+                                         "/etc/default/*",
+                                         "/etc/python3*",
+                                         "/etc/perl*",
+                                         "/etc/terminfo*",
+                                         "/etc/inputrc",
+                                         "/etc/bash*",
+                                         "/etc/profile*",
+                                         "/etc/gitconfig",
+                                         "/etc/machine-id",
+                                         "/etc/gnutls*",
+                                         "/etc/gss*",
+                                         "/dev/log",
+                                         "*/__pycache__*",
+                                         "*/.bashrc",
+                                         "*/.bash_history",
+                                         "*/.profile",
+                                         "*/.inputrc",
+                                         "*/.terminfo",
+                                         "/.spacerun*",
+                                         NULL};
+static const char *const secret_paths[] = {
+    "*/.ssh*",   "*/.aws*",       "*/.gnupg*", "*/.kube*",    "*/.docker*", "*/.azure*",
+    "*/gcloud*", "*/.config/gh*", "*netrc",    "*/.npmrc",    "*/.pypirc",  "*credential*",
+    "*secret*",  "*token*",       "*.pem",     "*.key",       "*/.env*",    "/etc/*shadow*",
+    "/etc/ssh*", "*/private*",    "*.sock",    "/run/user/*", NULL};
+
+static bool matches(const char *const *patterns, const char *text)
+{
+    while (*patterns && fnmatch(*patterns, text, 0) != 0)
+        patterns++;
+    return *patterns;
+}
+
+/* What must be writable for a write to `path`: the file itself, or the folder that it would be in.
+ */
+static const char *write_target(struct arena *arena, const char *path)
+{
+    return access(path, F_OK) == 0 ? path : path_parent(arena, path);
+}
+
+static bool is_worth_telling(enum finding_kind kind, const char *text)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct stat status;
+    if (kind == FINDING_SYSCALL || kind == FINDING_NETWORK)
+        return !matches(idle_syscalls, text);
+    if (text[0] != '/' || matches(idle_paths, text))
+        return false;
+    /* What would fail on the host too is not the jail's doing. */
+    if (kind == FINDING_WRITE)
+        return access(write_target(&arena, text), W_OK) == 0;
+    return stat(text, &status) == 0;
+}
+
+/* One that the command made and removed, or that is only a step on the way to the folder, is no
+ * finding. */
+static bool is_shown(const struct plan *plan, const char *path)
+{
+    const struct step *cover = table_cover(&plan->mounts, path);
+    return shows_host(cover) && same(cover->source, cover->dest);
+}
+
+void explain_note(const struct plan *plan, struct outcome *outcome, enum finding_kind kind,
+                  const char *text)
+{
+    static const char *const kinds[] = {[FINDING_WRITE] = "write",
+                                        [FINDING_NETWORK] = "network",
+                                        [FINDING_MISSING] = "path",
+                                        [FINDING_SYSCALL] = "syscall",
+                                        [FINDING_LOOKED_FOR] = "path"};
+    AUTO_ARENA struct arena arena = {0};
+    struct error unused;
+    if ((size_t)kind >= COUNT_OF(kinds) || !is_worth_telling(kind, text))
+        return;
+    /* A symlink that shows may lead to something that does not. */
+    if ((kind == FINDING_MISSING || kind == FINDING_LOOKED_FOR) && is_shown(plan, text) &&
+        (!(text = resolve_any(&arena, text, &unused)) || is_shown(plan, text) ||
+         matches(idle_paths, text)))
+        return;
+    struct tally *tally = tally_add(plan->arena, &outcome->denied, kinds[kind], text);
+    /* By kind, and then the latest first: a program mostly stops soon after what broke it. */
+    tally->rank =
+        larger(tally->rank, (uint64_t)(COUNT_OF(kinds) - kind) << 48 | ++outcome->finding_count);
+}
+
+struct advice {
+    const char *finding;
+    enum key_id key;
+    const char *value;
+};
+
+static struct advice advise_on_write(const struct plan *plan, const char *path)
+{
+    struct arena *arena = plan->arena;
+    const char *finding = arena_printf(arena, "%s is read-only in the jail", path);
+    const char *target = write_target(arena, path);
+    if (table_cover(&plan->mounts, target) == plan->mounts.workspace)
+        return (struct advice){finding, KEY_WORKSPACE, "overlay"};
+    return same(target, "/") ? (struct advice){finding, KEY_TMPFS, path}
+                             : (struct advice){finding, KEY_RW, target};
+}
+
+static struct advice advise(const struct plan *plan, const struct tally *tally)
+{
+    struct arena *arena = plan->arena;
+    const char *name = tally->name;
+    if (same(tally->kind, "write"))
+        return advise_on_write(plan, name);
+    if (same(tally->kind, "path"))
+        return (struct advice){arena_printf(arena, "%s is on the host, but not in the jail", name),
+                               KEY_RO, name};
+    if (same(tally->kind, "syscall"))
+        return (struct advice){arena_printf(arena, "the syscall %s is not allowed", name),
+                               KEY_ALLOW_SYSCALL, name};
+    if (same(tally->kind, "host"))
+        return (struct advice){arena_printf(arena, "the host %s is not allowed", name),
+                               KEY_ALLOW_HOST, name};
+    return (struct advice){arena_printf(arena, "%s went to %s, and not through the proxy",
+                                        ends_with(name, ":53") ? "a DNS query" : "a connection",
+                                        name),
+                           KEY_NETWORK, "host"};
+}
+
+static void print_lines(struct buffer *out, const struct advice *advice, size_t count)
+{
+    const char *section = "";
+    for (enum key_id key = 0; key < KEY_COUNT; key++) {
+        for (size_t i = 0; i < count; i++) {
+            AUTO_BUFFER struct buffer line = {0};
+            if (advice[i].key != key)
+                continue;
+            /* The command chose what to ask for, and a hostile one would ask for these. */
+            const bool is_risky = key == KEY_NETWORK || matches(secret_paths, advice[i].value);
+            buffer_printf(&line, "\n%s%s = ", is_risky ? "# " : "", keys[key].name);
+            value_print_path(&line, advice[i].value, false);
+            buffer_add_text(&line, !is_risky            ? "\n"
+                                   : key == KEY_NETWORK ? "  # opens the whole network\n"
+                                                        : "  # may hold credentials\n");
+            if (strstr(buffer_text(out), buffer_text(&line)))
+                continue;
+            if (!same(section, keys[key].section))
+                buffer_printf(out, "[%s]\n", section = keys[key].section);
+            buffer_add_text(out, buffer_text(&line) + 1);
+        }
+    }
+}
+
+/* A denied host has no rank of its own, and comes first. */
+static int compare_ranks(const void *left, const void *right)
+{
+    const uint64_t ranks[] = {((const struct tally *)left)->rank - 1,
+                              ((const struct tally *)right)->rank - 1};
+    return (ranks[0] < ranks[1]) - (ranks[0] > ranks[1]);
+}
+
+void say_explanation(const struct plan *plan, const struct outcome *outcome)
+{
+    const size_t count = smaller(outcome->denied.count, MOST_TALLIES);
+    if (!count) {
+        say("%s",
+            outcome->unobserved
+                ? "--explain saw no calls, as something around spacerun already listens to seccomp"
+                : "the jail denied nothing beyond ordinary probing");
+        return;
+    }
+    struct tally *ranked = memcpy(arena_alloc(plan->arena, count * sizeof *ranked),
+                                  outcome->denied.items, count * sizeof *ranked);
+    struct advice advice[MOST_SHOWN];
+    AUTO_BUFFER struct buffer lines = {0};
+    qsort(ranked, count, sizeof *ranked, compare_ranks);
+    say("the jail denied these, the likeliest cause of a failure first:");
+    for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
+        advice[i] = advise(plan, &ranked[i]);
+        say("%3zu. %s%s", i + 1, advice[i].finding,
+            ranked[i].count > 1 ? arena_printf(plan->arena, " (%" PRIu64 " times)", ranked[i].count)
+                                : "");
+    }
+    if (count > MOST_SHOWN)
+        say("     and %zu more, which --report lists", count - MOST_SHOWN);
+    say("to allow them, put the lines that you trust in a profile:");
+    print_lines(&lines, advice, smaller(count, MOST_SHOWN));
+    write_all(STDERR_FILENO, buffer_text(&lines), lines.length);
+}

@@ -1,0 +1,166 @@
+#include "lib/out/trace.h"
+
+#include "lib/out/json.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+
+enum {
+    SPAN_KIND_INTERNAL = 1,
+    STATUS_CODE_ERROR = 2
+};
+
+static void random_hex(char *out, size_t size)
+{
+    uint64_t halves[2] = {now(), (uint64_t)getpid()};
+    if (getrandom(halves, sizeof halves, GRND_INSECURE) < 0)
+        halves[0] ^= time_on(CLOCK_REALTIME) << 20;
+    char text[33];
+    snprintf(text, sizeof text, "%016" PRIx64 "%016" PRIx64, halves[0] | 1, halves[1]);
+    *(char *)mempcpy(out, text, size - 1) = '\0';
+}
+
+static bool take_hex(const char **next, char *out, size_t size)
+{
+    if (strspn(*next, "0123456789abcdef") != size - 1)
+        return false;
+    *(char *)mempcpy(out, *next, size - 1) = '\0';
+    *next += size - 1;
+    return true;
+}
+
+/* As W3C Trace Context has it. A later version may add fields at the end. */
+static bool join(struct trace *trace, const char *next)
+{
+    char version[3];
+    return take_hex(&next, version, sizeof version) && *next++ == '-' &&
+           take_hex(&next, trace->id, sizeof trace->id) && *next++ == '-' &&
+           take_hex(&next, trace->parent, sizeof trace->parent) && *next++ == '-' &&
+           take_hex(&next, trace->flags, sizeof trace->flags) && !same(version, "ff") &&
+           (!*next || (*next == '-' && !same(version, "00"))) &&
+           trace->id[strspn(trace->id, "0")] && trace->parent[strspn(trace->parent, "0")];
+}
+
+void trace_start(struct trace *trace)
+{
+    const char *parent = getenv("TRACEPARENT");
+    if (!parent || !join(trace, parent)) {
+        *trace = (struct trace){.flags = "01"};
+        random_hex(trace->id, sizeof trace->id);
+    }
+    for (enum span span = 0; span < SPAN_COUNT; span++)
+        random_hex(trace->spans[span], sizeof trace->spans[span]);
+    trace->started = now();
+    trace->started_wall = time_on(CLOCK_REALTIME);
+}
+
+const char *trace_variable(struct arena *arena, const struct trace *trace)
+{
+    return arena_printf(arena, "TRACEPARENT=00-%s-%s-%s", trace->id, trace->spans[SPAN_RUN],
+                        trace->flags);
+}
+
+/* OTLP's JSON has 64-bit numbers as strings. */
+static void print_wide_number(struct buffer *out, const char *key, uint64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    json_string(out, key, text);
+}
+
+static void open_attribute(struct buffer *out, const char *key)
+{
+    json_open(out, NULL, '{');
+    json_string(out, "key", key);
+    json_open(out, "value", '{');
+}
+
+static void print_text_attribute(struct buffer *out, const char *key, const char *text)
+{
+    open_attribute(out, key);
+    json_string(out, "stringValue", text);
+    buffer_add_text(out, "}}");
+}
+
+static void print_number_attribute(struct buffer *out, const char *key, uint64_t number)
+{
+    open_attribute(out, key);
+    print_wide_number(out, "intValue", number);
+    buffer_add_text(out, "}}");
+}
+
+static void print_result(struct buffer *out, const struct plan *plan, const struct outcome *outcome)
+{
+    json_open(out, "attributes", '[');
+    open_attribute(out, "process.command_args");
+    json_open(out, "arrayValue", '{');
+    json_open(out, "values", '[');
+    for (size_t i = 0; i < plan->arguments.count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "stringValue", plan->arguments.items[i]);
+        json_close(out, '}');
+    }
+    buffer_add_text(out, "]}}}");
+    print_number_attribute(out, "process.exit.code", (uint64_t)outcome->exit_code);
+    print_text_attribute(out, "spacerun.verdict", verdict_name(outcome));
+    print_number_attribute(out, "spacerun.cpu_nanoseconds", outcome->cpu_nanoseconds);
+    print_number_attribute(out, "spacerun.peak_memory_bytes", outcome->peak_memory_bytes);
+    if (plan->space)
+        print_text_attribute(out, "spacerun.space", plan->space->name);
+    json_close(out, ']');
+    if (!outcome->exit_code)
+        return;
+    json_open(out, "status", '{');
+    json_number(out, "code", STATUS_CODE_ERROR);
+    json_string(out, "message", outcome->message.text);
+    json_close(out, '}');
+}
+
+static void open_span(struct buffer *out, const struct trace *trace, enum span span, uint64_t start,
+                      uint64_t end)
+{
+    static const char *const names[SPAN_COUNT] = {"spacerun", "setup", "run", "teardown"};
+    const char *state = trace->parent[0] ? getenv("TRACESTATE") : NULL;
+    json_open(out, NULL, '{');
+    json_string(out, "traceId", trace->id);
+    json_string(out, "spanId", trace->spans[span]);
+    if (state)
+        json_string(out, "traceState", state);
+    if (span != SPAN_WHOLE || trace->parent[0])
+        json_string(out, "parentSpanId",
+                    span == SPAN_WHOLE ? trace->parent : trace->spans[SPAN_WHOLE]);
+    json_string(out, "name", names[span]);
+    json_number(out, "kind", SPAN_KIND_INTERNAL);
+    print_wide_number(out, "startTimeUnixNano", trace->started_wall + (start - trace->started));
+    print_wide_number(out, "endTimeUnixNano", trace->started_wall + (end - trace->started));
+}
+
+void print_trace(struct buffer *out, const struct trace *trace, const struct plan *plan,
+                 const struct outcome *outcome)
+{
+    const uint64_t finished = now();
+    const uint64_t bounds[] = {trace->started, outcome->ready_at ? outcome->ready_at : finished,
+                               outcome->ended_at, finished};
+    json_open(out, NULL, '{');
+    json_open(out, "resourceSpans", '[');
+    json_open(out, NULL, '{');
+    json_open(out, "resource", '{');
+    json_open(out, "attributes", '[');
+    print_text_attribute(out, "service.name", "spacerun");
+    print_text_attribute(out, "service.version", SPACERUN_VERSION);
+    buffer_add_text(out, "]}");
+    json_open(out, "scopeSpans", '[');
+    json_open(out, NULL, '{');
+    json_open(out, "scope", '{');
+    json_string(out, "name", "spacerun");
+    json_close(out, '}');
+    json_open(out, "spans", '[');
+    open_span(out, trace, SPAN_WHOLE, trace->started, finished);
+    print_result(out, plan, outcome);
+    json_close(out, '}');
+    for (enum span span = SPAN_SETUP; span < (outcome->ready_at ? SPAN_COUNT : SPAN_RUN); span++) {
+        open_span(out, trace, span, bounds[span - 1], bounds[span]);
+        json_close(out, '}');
+    }
+    buffer_add_text(out, "]}]}]}\n");
+}

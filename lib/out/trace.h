@@ -1,0 +1,29 @@
+/* --trace: a run's spans, as one line of OTLP in its JSON encoding. */
+#pragma once
+
+#include "lib/jail/plan.h"
+#include "lib/watch/outcome.h"
+
+enum span {
+    SPAN_WHOLE,
+    SPAN_SETUP,
+    SPAN_RUN,
+    SPAN_TEARDOWN,
+    SPAN_COUNT
+};
+
+struct trace {
+    char id[33];
+    char parent[17]; /* "" for a new trace */
+    char flags[3];
+    char spans[SPAN_COUNT][17];
+    uint64_t started;      /* on the monotonic clock */
+    uint64_t started_wall; /* the same moment, on the real-time one */
+};
+
+/* Joins TRACEPARENT if it is valid. */
+void trace_start(struct trace *trace);
+/* TRACEPARENT=..., for the command. */
+const char *trace_variable(struct arena *arena, const struct trace *trace);
+void print_trace(struct buffer *out, const struct trace *trace, const struct plan *plan,
+                 const struct outcome *outcome);
