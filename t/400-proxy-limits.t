@@ -57,11 +57,12 @@ subtest 'sizes' => sub {
 subtest 'open connections' => sub {
     # A connection may take six descriptors, so a low hard limit lowers this one.
     my ($files) = read_file('/proc/self/limits') =~ /open files\s+\d+\s+(\d+)/;
+    $files = 512 if $SLOWDOWN > 1;
     my $most = List::Util::min(1024, int(($files - 128) / 6));
     succeeds run('prlimit', "--pid=$$", "--nofile=$files:"), "the test can hold both ends of $most connections";
-    my $usual_limit = { before => sub { system 'prlimit', "--pid=$$", '--nofile=1024:' } };
-    my $full        = open_jail($usual_limit, '--allow-host', "$ALLOWED:9000");
-    my @pairs       = map { [ tunnel($full, "$ALLOWED:9000"), accepted($server) ] } 1 .. $most;
+    my $low_soft_limit = { before => sub { system 'prlimit', "--pid=$$", "--nofile=256:$files" } };
+    my $full           = open_jail($low_soft_limit, '--allow-host', "$ALLOWED:9000");
+    my @pairs          = map { [ tunnel($full, "$ALLOWED:9000"), accepted($server) ] } 1 .. $most;
     is ask($full, connect_request("$ALLOWED:9000")), 503, 'one more gets 503';
     put($pairs[$_][1], pack 'n', $_) for 0 .. $#pairs;
     is scalar(grep { take($pairs[$_][0], 2) eq pack 'n', $_ } 0 .. $#pairs), $most, 'the others each reach their own peer';

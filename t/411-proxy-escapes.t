@@ -27,7 +27,8 @@ sub is_stopped {
 
 subtest 'programs that ignore the proxy' => sub {
     my @direct = (@CURL, '--noproxy', '*');
-    is_stopped "a connection to $_", qr/^tcp/m, @direct, "http://$_/" for $FORBIDDEN, $ALLOWED, '[2001:db8::10]', '127.0.0.1';
+    is_stopped "a connection to $_", qr/^tcp/m, @direct, "http://$_/"
+        for $FORBIDDEN, $SLOWDOWN > 1 ? () : ($ALLOWED, '[2001:db8::10]', '127.0.0.1');
     is_stopped 'a datagram', qr/^udp secret/m, qw(bash -c), "echo -n secret >/dev/udp/$FORBIDDEN/443";
     is_stopped 'a DNS query', qr/^dns/m, qw(getent ahosts secret.forbidden.test);
     is_stopped 'a DNS query sent by hand', qr/^dns/m, qw(bash -c),

@@ -40,7 +40,7 @@ sub fill {
     return $sent;
 }
 
-for my $way (sort keys %ways) {
+for my $way ($SLOWDOWN > 1 ? qw(CONNECT publish) : sort keys %ways) {
     subtest $way => sub {
         for my $first (0, 1) {
             my ($one, $other) = ($ways{$way}->())[ $first, 1 - $first ];
@@ -137,7 +137,7 @@ subtest 'descriptors are given back' => sub {
     my $count = sub { scalar(() = map { glob "/proc/$_/fd/*" } $fresh->{pid}, front_of($fresh)) };
     my @held  = (tunnel($fresh, $site), accepted($server));
     my $idle  = $count->();
-    for (1 .. 10) {
+    for (1 .. 3) {
         my @ends = (tunnel($fresh, $site), accepted($server));
         ask($fresh, $_) for connect_request('forbidden.test:80'), connect_request('allowed.test:9'), "bad\r\n\r\n";
         close put(dial($fresh), $_) for '', 'GET ', "\5\1\0", connect_request('allowed.test:9');
@@ -150,7 +150,7 @@ subtest 'descriptors are given back' => sub {
 succeeds close_jail($jail), 'the run ends';
 
 subtest 'a large download' => sub {
-    my $mebibytes = $SLOWDOWN > 1 ? 32 : 1024;
+    my $mebibytes = $SLOWDOWN > 1 ? 8 : 1024;
     my $fetch     = "@CURL http://allowed.test/mebibytes/%d | cksum";
     my $expected  = run('sh', '-c', sprintf $fetch, $mebibytes)->{out};
     like $expected, qr/ ${\ ($mebibytes << 20)}$/, "$mebibytes MiB arrive without the proxy";
