@@ -156,6 +156,16 @@ struct cgroup_usage cgroup_usage(const struct cgroup *cgroup)
     return usage;
 }
 
+int cgroup_freeze(const struct cgroup *cgroup, bool frozen)
+{
+    return write_setting(cgroup->outer, "cgroup.freeze", frozen ? "1" : "0");
+}
+
+bool cgroup_is_frozen(const struct cgroup *cgroup)
+{
+    return read_field(cgroup, "cgroup.events", "frozen ");
+}
+
 void cgroup_remove(struct cgroup *cgroup)
 {
     if (!cgroup->name)

@@ -30,5 +30,7 @@ int cgroup_set_limit(const struct cgroup *cgroup, enum key_id key, uint64_t valu
                      struct error *error);
 int cgroup_cpu_time(const struct cgroup *cgroup, uint64_t *nanoseconds);
 struct cgroup_usage cgroup_usage(const struct cgroup *cgroup);
+int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
+bool cgroup_is_frozen(const struct cgroup *cgroup);
 /* Once its processes are dead. */
 void cgroup_remove(struct cgroup *cgroup);

@@ -66,6 +66,10 @@ const struct key keys[KEY_COUNT] = {
         "share of the CPU; needs a cgroup"},
     [KEY_IO] = {"limits", "io", 0, SINGLE, value_rate, "SIZE", "unlimited",
         "disk bytes a second; needs a cgroup"},
+    [KEY_IDLE_TIMEOUT] = {"limits", "idle-timeout", 0, SINGLE, value_duration, "TIME", "2h",
+        "a live space's time with no command"},
+    [KEY_LIFETIME] = {"limits", "lifetime", 0, SINGLE, value_duration, "TIME", "unlimited",
+        "a live space's time in all"},
     [KEY_CGROUP] = {"limits", "cgroup", 0, SINGLE, value_keyword, "auto|require|off", "auto",
         "whether cgroup v2 enforces the limits"},
 

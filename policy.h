@@ -32,6 +32,8 @@ enum key_id {
     KEY_OPEN_FILES,
     KEY_CPUS,
     KEY_IO,
+    KEY_IDLE_TIMEOUT,
+    KEY_LIFETIME,
     KEY_CGROUP,
     KEY_NETWORK,
     KEY_ALLOW_HOST,

@@ -10,6 +10,7 @@
 #include "lib/out/report.h"
 #include "lib/out/say.h"
 #include "lib/out/trace.h"
+#include "lib/space/join.h"
 #include "lib/space/session.h"
 #include "lib/watch/supervisor.h"
 
@@ -20,6 +21,8 @@ static command *const commands[OPTION_COUNT] = {
     [OPTION_STATUS] = command_status, [OPTION_DIFF] = command_diff,
     [OPTION_APPLY] = command_apply,   [OPTION_DISCARD] = command_discard,
     [OPTION_FORK] = command_fork,     [OPTION_LIST] = command_list,
+    [OPTION_START] = command_start,   [OPTION_PAUSE] = command_pause,
+    [OPTION_RESUME] = command_resume, [OPTION_STOP] = command_stop,
     [OPTION_CHECK] = command_check,   [OPTION_DOCTOR] = command_doctor,
     [OPTION_HELP] = command_help,     [OPTION_VERSION] = command_version,
 };
@@ -34,48 +37,46 @@ struct run {
     struct destination trace_file;
 };
 
-static int open_own_file(struct destination *file, struct plan *plan, struct error *error)
+static int open_own_files(struct run *run, struct error *error)
 {
-    if (destination_open(file, &plan->folders, error) < 0)
-        return -1;
-    if (file->exposed_path)
-        LIST_ADD(plan->arena, &plan->mounts.own_files, file->exposed_path);
-    return 0;
+    return plan_own_file(&run->plan, &run->report_file, error) < 0
+               ? -1
+               : plan_own_file(&run->plan, &run->trace_file, error);
 }
 
-static int make_plan(struct run *run, struct error *error)
+static int plan_fresh_jail(struct run *run, struct error *error)
 {
     struct plan *plan = &run->plan;
     const char *space = run->options->given[OPTION_SPACE];
-    if (open_own_file(&run->report_file, plan, error) < 0 ||
-        open_own_file(&run->trace_file, plan, error) < 0 ||
-        (space && session_begin(plan, space, error) < 0))
+    if (open_own_files(run, error) < 0 || (space && session_begin(plan, space, error) < 0))
         return -1;
     nesting_prepare(plan, run->options, &run->policy);
-    if (plan_finish(plan, &run->policy, error) < 0)
-        return -1;
-    if (run->trace_file.name)
-        environment_set(plan->arena, &plan->variables, trace_variable(plan->arena, &run->trace));
-    for (size_t i = 0; i < plan->notices.count && !plan->quiet; i++)
-        say("%s", plan->notices.items[i]);
-    if (run->options->given[OPTION_VERBOSE])
-        say_plan(plan);
-    return 0;
+    return plan_finish(plan, &run->policy, error);
 }
 
 /* Returns 0 once there is an outcome, or else the exit code for `error`. */
 static int reach_outcome(struct run *run, struct error *error)
 {
     const struct options *options = run->options;
-    if (load_policy(run->plan.arena, options, &run->policy, error) < 0 ||
-        (options->given[OPTION_SPACE] && session_check_policy(&run->policy, error) < 0) ||
-        plan_start(&run->plan, options, &run->policy, error) < 0)
+    struct plan *plan = &run->plan;
+    const bool in_space = options->given[OPTION_SPACE];
+    const int joined = in_space ? join_plan(plan, options, &run->policy, error) : 0;
+    if (joined && (joined < 0 || open_own_files(run, error) < 0))
         return EXIT_SETUP_FAILED;
-    if (is_inside_jail())
-        return nesting_run(&run->plan, options, &run->policy, error);
-    if (make_plan(run, error) < 0)
-        return EXIT_SETUP_FAILED;
-    supervise(&run->plan, &run->outcome);
+    if (!joined) {
+        if (load_policy(plan->arena, options, &run->policy, error) < 0 ||
+            (in_space && session_check_policy(&run->policy, error) < 0) ||
+            plan_start(plan, options, &run->policy, error) < 0)
+            return EXIT_SETUP_FAILED;
+        if (is_inside_jail())
+            return nesting_run(plan, options, &run->policy, error);
+        if (plan_fresh_jail(run, error) < 0)
+            return EXIT_SETUP_FAILED;
+    }
+    if (run->trace_file.name)
+        environment_set(plan->arena, &plan->variables, trace_variable(plan->arena, &run->trace));
+    say_before_run(plan, options);
+    supervise(plan, &run->outcome);
     return 0;
 }
 

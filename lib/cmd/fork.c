@@ -1,5 +1,7 @@
 #include "lib/cmd/commands.h"
+#include "lib/jail/identity.h"
 #include "lib/out/progress.h"
+#include "lib/space/control.h"
 
 int command_fork(struct arena *arena, const struct options *options)
 {
@@ -8,7 +10,12 @@ int command_fork(struct arena *arena, const struct options *options)
     struct error error;
     if (check_space_name(new_name, &error) < 0)
         return refuse_usage(&error);
-    if (open_space_to_change(arena, options->given[OPTION_SPACE], &space, &error) < 0)
+    /* Before the lock, which a keeper needs in order to stop. */
+    struct live_state state;
+    AUTO_CLOSE const int folder = space_peek(arena, options->given[OPTION_SPACE]);
+    AUTO_CLOSE const int hold = control_ask(folder, REQUEST_HOLD, false, &state);
+    if (space_open(arena, options->given[OPTION_SPACE], NULL, &space, &error) < 0 ||
+        (hold < 0 && space_require_idle(&space, &error) < 0) || override_own_file_modes(&error) < 0)
         return refuse(&error);
     struct progress progress = progress_start("copying", options->given[OPTION_QUIET]);
     const int result = space_fork(&space, new_name, &progress, &error);

@@ -2,6 +2,7 @@
 #include "lib/cmd/commands.h"
 #include "lib/out/json.h"
 #include "lib/out/say.h"
+#include "lib/space/control.h"
 #include "lib/space/patch.h"
 #include "lib/watch/disk_meter.h"
 
@@ -10,6 +11,8 @@
 struct row {
     const char *name;
     const char *folder;
+    const char *state;
+    struct live_state live;
     uint64_t bytes;
     uint64_t age_seconds;
     bool changes_known;
@@ -28,6 +31,12 @@ static int describe(struct arena *arena, const char *name, struct row *row, stru
         const uint64_t seconds = time_on(CLOCK_REALTIME) / SECOND;
         if (fstatat(space.fd, "folder", &status, 0) == 0)
             row->age_seconds = seconds - smaller(seconds, (uint64_t)status.st_mtime);
+        AUTO_CLOSE const int control =
+            space.busy ? control_ask(space.fd, REQUEST_STATE, false, &row->live) : -1;
+        row->state = !space.busy        ? "stopped"
+                     : control < 0      ? "busy"
+                     : row->live.paused ? "paused"
+                                        : "running";
         row->bytes = measure_tree(space.fd);
         row->changes_known = walk_space(&space, count_change, &counts, error) == 0;
         row->changes = change_total(&counts);
@@ -41,6 +50,9 @@ static void print_json_row(struct buffer *out, const struct row *row)
     json_open(out, NULL, '{');
     json_string(out, "name", row->name);
     json_string(out, "folder", row->folder);
+    json_string(out, "state", row->state);
+    json_number(out, "processes", row->live.processes);
+    json_number(out, "memory_bytes", row->live.memory_bytes);
     json_number(out, "size_bytes", row->bytes);
     json_number(out, "age_seconds", row->age_seconds);
     if (row->changes_known)
@@ -68,8 +80,9 @@ static struct unit_text rough_age(uint64_t seconds)
 static void print_row(struct arena *arena, struct buffer *out, const struct row *row,
                       int name_width)
 {
-    buffer_printf(out, "%-*s %7s %5s %8s  ", name_width, row->name, rough_size(row->bytes).text,
-                  rough_age(row->age_seconds).text,
+    buffer_printf(out, "%-*s  %-7s %9" PRIu64 " %7s %7s %5s %8s  ", name_width, row->name,
+                  row->state, row->live.processes, rough_size(row->live.memory_bytes).text,
+                  rough_size(row->bytes).text, rough_age(row->age_seconds).text,
                   row->changes_known ? arena_printf(arena, "%" PRIu64, row->changes) : "?");
     print_path(out, "", row->folder);
     buffer_add_char(out, '\n');
@@ -91,8 +104,8 @@ int command_list(struct arena *arena, const struct options *options)
         json_number(&out, "version", 1);
         json_open(&out, "spaces", '[');
     } else if (names.count) {
-        buffer_printf(&out, "%-*s %7s %5s %8s  %s\n", (int)width, "NAME", "SIZE", "AGE", "CHANGES",
-                      "FOLDER");
+        buffer_printf(&out, "%-*s  %-7s %9s %7s %7s %5s %8s  %s\n", (int)width, "NAME", "STATE",
+                      "PROCESSES", "MEMORY", "SIZE", "AGE", "CHANGES", "FOLDER");
     }
     for (size_t i = 0; i < names.count; i++) {
         struct row row;

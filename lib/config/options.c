@@ -21,6 +21,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_APPLY] = {"apply", 0, NULL, "write them, or the paths that follow, to the folder"},
     [OPTION_DISCARD] = {"discard", 0, NULL, "remove the space"},
     [OPTION_FORK] = {"fork", 0, "NEW", "copy the space"},
+    [OPTION_START] = {"start", 0, NULL, "keep the space's jail running for later commands"},
+    [OPTION_PAUSE] = {"pause", 0, NULL, "freeze its processes"},
+    [OPTION_RESUME] = {"resume", 0, NULL, "let them go on"},
+    [OPTION_STOP] = {"stop", 0, NULL, "end them, and keep the files"},
     [OPTION_LIST] = {"list", 0, NULL, "list the spaces"},
     [OPTION_CHECK] = {"check", 0, NULL, "print the merged policy, and run nothing"},
     [OPTION_DOCTOR] = {"doctor", 0, NULL, "try what this host supports, and name the fixes"},
@@ -140,6 +144,10 @@ static int check_combination(const struct options *options, struct error *error)
                     "--json goes with --status, --list or --doctor; for a run, use --report FILE");
     if (options->given[OPTION_FORCE] && action != OPTION_APPLY)
         return fail(error, "--force goes with --apply; remove it");
+    if (action == OPTION_START && (options->given[OPTION_REPORT] || options->given[OPTION_EXPLAIN]))
+        return fail(
+            error,
+            "--report and --explain are about one command, and --start runs none; remove them");
     if (action < OPTION_LIST && !options->given[OPTION_SPACE])
         return fail(error, "--%s needs a space; add -s NAME", option_specs[action].name);
     if (manages &&
@@ -175,10 +183,8 @@ int parse_options(struct arena *arena, char *const *arguments, struct options *o
     return result < 0 ? -1 : check_combination(options, error);
 }
 
-int load_policy(struct arena *arena, const struct options *options, struct policy *policy,
-                struct error *error)
+int apply_options(const struct options *options, struct policy *policy, struct error *error)
 {
-    policy_init(policy, arena);
     if (apply_profiles(policy, &options->profiles, error) < 0)
         return -1;
     for (size_t i = 0; i < options->settings.count; i++) {
@@ -187,4 +193,11 @@ int load_policy(struct arena *arena, const struct options *options, struct polic
             return -1;
     }
     return policy_anchor_flags(policy, error);
+}
+
+int load_policy(struct arena *arena, const struct options *options, struct policy *policy,
+                struct error *error)
+{
+    policy_init(policy, arena);
+    return apply_default_profile(policy, error) < 0 ? -1 : apply_options(options, policy, error);
 }

@@ -22,6 +22,10 @@ enum option_id {
     OPTION_APPLY,
     OPTION_DISCARD,
     OPTION_FORK,
+    OPTION_START,
+    OPTION_PAUSE,
+    OPTION_RESUME,
+    OPTION_STOP,
     /* From here on, they need no space. */
     OPTION_LIST,
     OPTION_CHECK,
@@ -54,6 +58,8 @@ struct options {
 /* Reads on after an error, so that --report is known even then. The first error is returned. */
 int parse_options(struct arena *arena, char *const *arguments, struct options *options,
                   struct error *error);
+/* Adds the -p profiles and the flags to a policy. */
+int apply_options(const struct options *options, struct policy *policy, struct error *error);
 /* Merges the default profile, the -p profiles and the flags. */
 int load_policy(struct arena *arena, const struct options *options, struct policy *policy,
                 struct error *error);

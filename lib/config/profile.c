@@ -10,6 +10,8 @@
 #include <strings.h>
 #include <sys/prctl.h>
 
+#define BUILT_IN " (built in)"
+
 enum {
     DEEPEST_EXTENDS = 16,
     MOST_PROFILES = 64
@@ -63,7 +65,7 @@ static int read_embedded(struct arena *arena, const char *name, struct profile *
     for (size_t i = 0; i < COUNT_OF(embedded); i++) {
         if (strcasecmp(embedded[i].name, name) != 0)
             continue;
-        profile->file = profile->identity = arena_printf(arena, "%s (built in)", embedded[i].name);
+        profile->file = profile->identity = arena_printf(arena, "%s" BUILT_IN, embedded[i].name);
         profile->is_embedded = true;
         return read_settings(arena, profile->file, embedded[i].text, strlen(embedded[i].text),
                              &profile->settings, error);
@@ -189,13 +191,18 @@ static int apply_profile(struct loader *loader, const struct profile *profile, s
     return apply_settings(loader->policy, &profile->settings, false, error);
 }
 
+int apply_default_profile(struct policy *policy, struct error *error)
+{
+    struct profile profile = {.asked_as = "default"};
+    if (read_embedded(policy->arena, "default", &profile, error) < 0)
+        return -1;
+    return apply_settings(policy, &profile.settings, false, error);
+}
+
 int apply_profiles(struct policy *policy, const struct strings *names, struct error *error)
 {
     struct loader loader = {.policy = policy};
-    struct profile first = {.asked_as = "default"};
-    if (read_embedded(policy->arena, "default", &first, error) < 0 ||
-        apply_profile(&loader, &first, error) < 0)
-        return -1;
+    LIST_ADD(policy->arena, &loader.applied, "default" BUILT_IN);
     for (size_t i = 0; i < names->count; i++) {
         struct profile profile = {0};
         if (read_profile(policy, names->items[i], &profile, error) < 0 ||

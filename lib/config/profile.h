@@ -3,7 +3,7 @@
 
 #include "policy.h"
 
-/* Applies the embedded default profile, then each of `names`. */
+int apply_default_profile(struct policy *policy, struct error *error);
 int apply_profiles(struct policy *policy, const struct strings *names, struct error *error);
 
 /* A read-only folder in every jail, which tells a nested spacerun about it. */

@@ -9,6 +9,7 @@ enum order_kind {
     ORDER_SIGNAL_COMMAND,
     ORDER_SIGNAL_GROUP,
     ORDER_SIGNAL_ALL,
+    ORDER_JOIN,      /* brings the channel of a command for a live jail */
     ORDER_TERMINATE, /* SIGTERM to all, and wait for all */
 };
 

@@ -5,8 +5,11 @@
 #include "lib/config/git_config.h"
 #include "lib/config/profile.h"
 
+#include <dirent.h>
+
 enum {
-    MOST_INCLUDES = 32
+    MOST_INCLUDES = 32,
+    MOST_MODULE_FOLDERS = 1000
 };
 
 /* Includes are kept, pointing at copies of their own, so that git itself weighs their conditions.
@@ -133,6 +136,33 @@ static void clean_config(struct plan *plan, const char *git)
                  (struct step){.kind = STEP_MASK, .dest = path, .source = clean, .is_file = true});
 }
 
+/* Submodules have submodules, and their names may hold slashes. */
+static void clean_modules(struct plan *plan, const char *top)
+{
+    struct arena *arena = plan->arena;
+    struct strings folders = {0};
+    LIST_ADD(arena, &folders, top);
+    for (size_t i = 0; i < folders.count; i++) {
+        const int fd = open_no_symlinks(AT_FDCWD, folders.items[i], O_RDONLY | O_DIRECTORY, 0);
+        DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+        if (!listing)
+            continue;
+        if (faccessat(fd, "HEAD", F_OK, 0) == 0) {
+            clean_config(plan, folders.items[i]);
+            const char *modules = path_join(arena, folders.items[i], "modules");
+            LIST_ADD(arena, &folders, modules);
+        } else {
+            for (const struct dirent *entry;
+                 folders.count < MOST_MODULE_FOLDERS && (entry = readdir(listing));) {
+                const char *child = path_join(arena, folders.items[i], entry->d_name);
+                if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+                    LIST_ADD(arena, &folders, child);
+            }
+        }
+        closedir(listing);
+    }
+}
+
 void git_support_add(struct plan *plan, struct policy *policy)
 {
     if (policy_number(policy, KEY_GIT) != GIT_ON)
@@ -145,6 +175,8 @@ void git_support_add(struct plan *plan, struct policy *policy)
     const char *named = path_in_file(plan->arena, git, "gitdir: ");
     if (named)
         git = path_below(working, named) ? named : show_outside_folder(plan, policy, named);
-    if (git)
-        clean_config(plan, git);
+    if (!git)
+        return;
+    clean_config(plan, git);
+    clean_modules(plan, path_join(plan->arena, git, "modules"));
 }

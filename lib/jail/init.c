@@ -1,5 +1,6 @@
 #include "lib/jail/init.h"
 
+#include "lib/jail/census.h"
 #include "lib/jail/lift.h"
 #include "lib/jail/observer.h"
 #include "lib/jail/spawn.h"
@@ -12,41 +13,63 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#define LOG_LIMIT MIB
+
+enum source {
+    CHANNEL,
+    CHILDREN,
+    CALLS,
+    SOCKET_ORDERS,
+    LEFTOVERS,
+    SOURCE_COUNT = LEFTOVERS + 3
+};
+
 struct init {
     const struct plan *plan;
-    int channel;
-    bool paused;   /* by an order, so the command's stop is no news */
+    struct pollfd watched[SOURCE_COUNT];
+    int proc;
+    bool is_usher;
     pid_t command; /* 0 once it has been reaped */
     int status;
-    int proc;
-    int socket_orders;
-    int listener;
+    bool paused; /* by an order, so the command's stop is no news */
     bool terminating;
-    uint64_t reaped; /* since the command ended */
+    bool doomed;           /* everything is to be killed now */
+    bool caller_was_ended; /* so nothing is to outlast the command */
+    uint64_t reaped;       /* since the command ended */
 };
+
+static void signal_tree(const struct init *init, int signal)
+{
+    if (init->is_usher)
+        signal_descendants(init->proc, signal);
+    else
+        kill(-1, signal);
+}
 
 static void obey(struct init *init, const struct order *order)
 {
     if (order->kind == ORDER_TERMINATE) {
         init->terminating = true;
-        kill(-1, SIGTERM);
-        kill(-1, SIGCONT);
+        signal_tree(init, SIGTERM);
+        signal_tree(init, SIGCONT);
     } else if (order->kind == ORDER_SIGNAL_ALL) {
         init->paused = order->signal == SIGSTOP;
-        kill(-1, order->signal);
+        init->doomed = init->doomed || order->signal == SIGKILL;
+        signal_tree(init, order->signal);
     } else if (init->command) {
         const pid_t group = order->kind == ORDER_SIGNAL_GROUP ? getpgid(init->command) : 0;
         const pid_t target = group > 1 ? -group : init->command;
         kill(target, order->signal);
-        /* A command that has stopped itself can't end until it runs. */
-        if (order->signal != SIGWINCH && order->signal != SIGUSR1 && order->signal != SIGUSR2)
-            kill(target, SIGCONT);
+        if (order->signal == SIGWINCH || order->signal == SIGUSR1 || order->signal == SIGUSR2)
+            return;
+        kill(target, SIGCONT); /* a command that has stopped itself can't end until it runs */
+        init->caller_was_ended = true;
     }
 }
 
-static void tell(const struct init *init, enum event_kind kind)
+static void tell(const struct init *init, const struct event *event)
 {
-    packet_send(init->channel, &(struct event){.kind = kind}, sizeof(struct event), NULL, 0);
+    packet_send(init->watched[CHANNEL].fd, event, sizeof *event, NULL, 0);
 }
 
 static void take_stop(const struct init *init, pid_t pid, int signal)
@@ -54,15 +77,15 @@ static void take_stop(const struct init *init, pid_t pid, int signal)
     /* A child that asked to be traced by its parent would stay stopped for ever. */
     if (ptrace(PTRACE_DETACH, pid, 0, signal == SIGTRAP ? 0 : signal) < 0 && pid == init->command &&
         !init->paused)
-        tell(init, EVENT_STOPPED);
+        tell(init, &(struct event){.kind = EVENT_STOPPED});
 }
 
-/* Returns false when there is no child left. */
+/* Waits for one child at most, unless `flags` is WNOHANG. Returns false when there is none left. */
 static bool reap(struct init *init, int flags)
 {
     int status = 0;
     pid_t pid;
-    while ((pid = waitpid(-1, &status, flags | __WALL | WUNTRACED)) > 0) {
+    for (; (pid = waitpid(-1, &status, flags | __WALL | WUNTRACED)) > 0; flags = WNOHANG) {
         if (WIFSTOPPED(status)) {
             take_stop(init, pid, WSTOPSIG(status));
         } else if (pid == init->command) {
@@ -78,54 +101,82 @@ static bool reap(struct init *init, int flags)
 
 static void answer_call(const struct init *init)
 {
+    const int listener = init->watched[CALLS].fd;
     struct seccomp_notif call = {0};
     struct event finding;
-    if (ioctl(init->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
         return;
     const struct watched_call *watched =
         find_watched_call(&init->plan->watched, call.data.arch, call.data.nr);
     if (init->plan->explain && observe_call(init->plan, init->proc, &call, watched, &finding))
-        packet_send(init->channel, &finding, sizeof finding, NULL, 0);
+        tell(init, &finding);
     if (watched && watched->use == CALL_RENAMES)
         lift_before_rename(init->proc, &call);
     const struct seccomp_notif_resp answer = {.id = call.id,
                                               .error = watched ? 0 : -ENOSYS,
                                               .flags =
                                                   watched ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0};
-    ioctl(init->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-static void serve(struct init *init, int channel, int children)
+static bool log_leftover(int output, int log)
 {
-    enum {
-        CHANNEL,
-        CHILDREN,
-        CALLS,
-        SOCKET_ORDERS
-    };
-    struct pollfd watched[] = {{.fd = channel, .events = POLLIN},
-                               {.fd = children, .events = POLLIN},
-                               {.fd = init->listener, .events = POLLIN},
-                               {.fd = init->socket_orders, .events = POLLIN}};
-    while (reap(init, WNOHANG) && (init->command || init->terminating)) {
-        struct signalfd_siginfo signal_info;
-        struct order order;
-        if (poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR)
-            return;
-        if (watched[CHILDREN].revents && read(children, &signal_info, sizeof signal_info) < 0)
-            return;
-        if (watched[CALLS].revents & POLLIN)
-            answer_call(init);
-        else if (watched[CALLS].revents)
-            watched[CALLS].fd = -1;
-        if (watched[SOCKET_ORDERS].revents && network_serve_socket_order(init->socket_orders) < 0)
-            watched[SOCKET_ORDERS].fd = -1;
-        if (!watched[CHANNEL].revents)
-            continue;
-        if (packet_receive(channel, &order, sizeof order, NULL, 0) != sizeof order)
-            return;
-        obey(init, &order);
-    }
+    char bytes[16384];
+    const ssize_t count = read(output, bytes, sizeof bytes);
+    if (count > 0 && ((uint64_t)lseek(log, count, SEEK_END) <= LOG_LIMIT || ftruncate(log, 0) == 0))
+        write_all(log, bytes, (size_t)count);
+    return count > 0 || (count < 0 && errno == EAGAIN);
+}
+
+/* Waits for something to do, and does it. Returns false if the supervisor has gone. */
+static bool take_turn(struct init *init)
+{
+    struct pollfd *watched = init->watched;
+    struct signalfd_siginfo signal_info;
+    struct order order;
+    if ((poll(watched, SOURCE_COUNT, -1) < 0 && errno != EINTR) ||
+        (watched[CHILDREN].revents &&
+         read(watched[CHILDREN].fd, &signal_info, sizeof signal_info) < 0))
+        return false;
+    if (watched[CALLS].revents & POLLIN)
+        answer_call(init);
+    else if (watched[CALLS].revents)
+        watched[CALLS].fd = -1;
+    if (watched[SOCKET_ORDERS].revents && network_serve_socket_order(watched[SOCKET_ORDERS].fd) < 0)
+        watched[SOCKET_ORDERS].fd = -1;
+    for (enum source source = LEFTOVERS; source < SOURCE_COUNT; source++)
+        if (watched[source].revents && !log_leftover(watched[source].fd, init->plan->log))
+            watched[source].fd = -1;
+    if (!watched[CHANNEL].revents)
+        return true;
+    if (packet_receive(watched[CHANNEL].fd, &order, sizeof order, NULL, 0) != sizeof order)
+        return false;
+    obey(init, &order);
+    return true;
+}
+
+static void kill_tree(struct init *init)
+{
+    /* kill(-1) misses nothing. An usher has to look again for what was forked meanwhile. */
+    signal_tree(init, SIGKILL);
+    while (reap(init, 0))
+        if (init->is_usher)
+            signal_tree(init, SIGKILL);
+}
+
+/* Until its supervisor has gone, that is who reads the output. */
+static void outlast_command(struct init *init, const struct leftovers *leftovers)
+{
+    while (reap(init, WNOHANG) && take_turn(init))
+        continue;
+    if (!reap(init, WNOHANG))
+        return;
+    fd_replace(&init->watched[CHANNEL].fd, -1);
+    for (size_t i = 0; i < COUNT_OF(leftovers->outputs); i++)
+        init->watched[LEFTOVERS + i].fd = leftovers->outputs[i];
+    while (reap(init, WNOHANG) && take_turn(init))
+        continue;
+    kill_tree(init);
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -133,45 +184,77 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
 }
 
-void init_run(const struct plan *plan, int channel, int proc, struct event *ending)
+static void describe_ending(const struct init *init, struct event *ending)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    *ending = (struct event){
+        .kind = EVENT_ENDED,
+        .status = init->status,
+        .last_processes = init->reaped,
+        .cpu_nanoseconds = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB,
+    };
+}
+
+/* File times come from a clock that lags. Once it has passed the mount, they tell before from
+ * after. */
+static void wait_for_file_clock(uint64_t mounted_at)
+{
+    for (int wait = 0; mounted_at && time_on(CLOCK_REALTIME_COARSE) <= mounted_at && wait < 200;
+         wait++)
+        usleep(200);
+}
+
+int watch_children(void)
 {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
-    AUTO_CLOSE const int children = signalfd(-1, &child_signal, SFD_CLOEXEC);
+    return signalfd(-1, &child_signal, SFD_CLOEXEC);
+}
+
+int enter_directory(const struct plan *plan, struct error *error)
+{
+    if (chdir(plan->directory) == 0)
+        return 0;
+    error_set_errno(error, "can't start in %s inside the jail", plan->directory);
+    return fail_with_fix(error, "; show that folder, or give another with -C");
+}
+
+void init_run(const struct plan *plan, int channel, int proc, const struct leftovers *leftovers,
+              struct event *ending)
+{
+    struct init init = {.plan = plan, .proc = proc, .is_usher = leftovers};
+    AUTO_CLOSE const int children = watch_children();
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        init.watched[source] = (struct pollfd){.fd = -1, .events = POLLIN};
+    init.watched[CHANNEL].fd = channel;
+    init.watched[CHILDREN].fd = children;
+    init.watched[SOCKET_ORDERS].fd = plan->network.jail_end;
     if (children < 0) {
         error_set_errno(&ending->error, "can't watch for child processes");
         return;
     }
-    /* File times come from a clock that lags. Once it has passed the mount, they tell before from
-     * after. */
-    for (int wait = 0;
-         plan->mounted_at && time_on(CLOCK_REALTIME_COARSE) <= plan->mounted_at && wait < 200;
-         wait++)
-        usleep(200);
-    struct init init = {
-        .plan = plan, .channel = channel, .proc = proc, .socket_orders = plan->network.jail_end};
-    init.command = spawn_command(plan, &init.listener, ending);
+    wait_for_file_clock(plan->mounted_at);
+    init.command = spawn_command(plan, &init.watched[CALLS].fd, ending);
     /* From here only the command holds its streams, so their readers see it close them. */
     close_range(STDIN_FILENO, STDERR_FILENO, 0);
     for (size_t i = 0; i < plan->kept.count; i++)
         close(plan->kept.items[i]);
     if (init.command < 0)
         return;
+    if (plan->explain && init.watched[CALLS].fd < 0)
+        tell(&init, &(struct event){.kind = EVENT_UNOBSERVED});
 
-    if (plan->explain && init.listener < 0)
-        tell(&init, EVENT_UNOBSERVED);
-    serve(&init, channel, children);
-    kill(-1, SIGKILL);
-    reap(&init, 0);
-
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    *ending = (struct event){
-        .kind = EVENT_ENDED,
-        .status = init.status,
-        .last_processes = init.reaped,
-        .cpu_nanoseconds = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-        .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB,
-    };
+    while (!init.doomed && reap(&init, WNOHANG) && (init.command || init.terminating))
+        if (!take_turn(&init))
+            init.doomed = true;
+    if (!init.is_usher || init.doomed || init.caller_was_ended)
+        kill_tree(&init);
+    describe_ending(&init, ending);
+    if (!leftovers)
+        return;
+    tell(&init, ending);
+    outlast_command(&init, leftovers);
 }

@@ -1,8 +1,24 @@
-/* pid 1 of a jail that is set up: it starts the command, passes signals on, and reaps. */
+/*
+ * The parent of a command, in a jail that is set up: it starts the command, passes signals on, and
+ * reaps. That is pid 1, or in a live jail the command's usher.
+ */
 #pragma once
 
 #include "lib/jail/channel.h"
 #include "lib/jail/plan.h"
 
-/* Returns when no other process is left in the jail. SIGCHLD must be blocked. */
-void init_run(const struct plan *plan, int channel, int proc, struct event *ending);
+/* What a joined command's background processes go on writing to: stdout, stderr and the pty. */
+struct leftovers {
+    int outputs[3];
+};
+
+/*
+ * Returns when none of the command's processes is left. SIGCHLD must be blocked. With `leftovers`
+ * they may outlast the command, so it sends EVENT_ENDED itself, and logs their output meanwhile.
+ */
+void init_run(const struct plan *plan, int channel, int proc, const struct leftovers *leftovers,
+              struct event *ending);
+
+/* A descriptor that is readable when a child has changed state. */
+int watch_children(void);
+int enter_directory(const struct plan *plan, struct error *error);

@@ -3,6 +3,7 @@
 #include "lib/jail/build_root.h"
 #include "lib/jail/host_advice.h"
 #include "lib/jail/init.h"
+#include "lib/jail/live_init.h"
 #include "lib/jail/side_namespaces.h"
 
 #include <linux/sched.h>
@@ -18,6 +19,7 @@ static int close_foreign_descriptors(const struct plan *plan, int channel, struc
 {
     struct descriptors keep = {0};
     LIST_ADD(plan->arena, &keep, channel);
+    LIST_ADD(plan->arena, &keep, plan->log);
     LIST_ADD(plan->arena, &keep, plan->network.jail_end);
     for (size_t i = 0; i < plan->kept.count; i++)
         LIST_ADD(plan->arena, &keep, plan->kept.items[i]);
@@ -87,10 +89,8 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
         pty_open(&plan->pty, pty, error) < 0 ||
         streams_install(plan->streams, pty->slave, error) < 0)
         return -1;
-    if (chdir(plan->directory) < 0) {
-        error_set_errno(error, "can't start in %s inside the jail", plan->directory);
-        return fail_with_fix(error, "; show that folder, or give another with -C");
-    }
+    if (enter_directory(plan, error) < 0)
+        return -1;
     return announce(plan, channel, handles, pty->master, error);
 }
 
@@ -100,8 +100,13 @@ _Noreturn static void be_pid_1(const struct plan *plan, int channel)
     struct side_namespaces side; /* here, as its maker may outlive a set-up that fails */
     struct root_handles handles;
     struct pty pty; /* pid 1 keeps its slave open, or the master would read as ended */
-    if (set_up(plan, channel, &side, &handles, &pty, &ending.error) == 0)
-        init_run(plan, channel, handles.proc, &ending);
+    const bool ready = set_up(plan, channel, &side, &handles, &pty, &ending.error) == 0;
+    if (ready && plan->is_live) {
+        live_init_run(plan, channel, handles.proc);
+        _exit(EXIT_SUCCESS);
+    }
+    if (ready)
+        init_run(plan, channel, handles.proc, NULL, &ending);
     /* Leaving last gives the slow teardown of the mounts to us, for whom nobody waits. */
     if (packet_send(channel, &ending, sizeof ending, NULL, 0) == 0 && ending.kind == EVENT_ENDED)
         while (packet_receive(channel, &ending, sizeof ending, NULL, 0) > 0)

@@ -35,14 +35,15 @@ static bool was_asked_for(const struct limits *limits, enum key_id key)
     return limit_applies(limits, key) && !limits->of[key].is_default;
 }
 
-static int plan_cgroup(struct limits *limits, const struct policy *policy, struct error *error)
+static int plan_cgroup(struct limits *limits, const struct policy *policy, bool wants_freezer,
+                       struct error *error)
 {
     const uint64_t mode = policy_number(policy, KEY_CGROUP);
     bool wanted[CONTROLLER_COUNT] = {[CONTROLLER_MEMORY] = true,
                                      [CONTROLLER_PIDS] = true,
                                      [CONTROLLER_CPU] = was_asked_for(limits, KEY_CPUS),
                                      [CONTROLLER_IO] = was_asked_for(limits, KEY_IO)};
-    bool needed = mode == CGROUP_REQUIRE;
+    bool needed = wants_freezer || mode == CGROUP_REQUIRE;
     for (size_t i = 0; i < COUNT_OF(cgroup_keys); i++)
         needed = needed || was_asked_for(limits, cgroup_keys[i]);
     if (!needed)
@@ -92,6 +93,12 @@ static int plan_rlimits(struct limits *limits, struct error *error)
     return 0;
 }
 
+void limits_plan_for_one_command(struct limits *limits, const struct policy *policy)
+{
+    plan_limit(limits, policy, KEY_TIMEOUT, BY_SUPERVISOR, UNLIMITED);
+    plan_limit(limits, policy, KEY_OUTPUT, BY_SUPERVISOR, UNLIMITED);
+}
+
 int limits_plan(struct limits *limits, const struct policy *policy, struct limits_context context,
                 struct error *error)
 {
@@ -99,10 +106,9 @@ int limits_plan(struct limits *limits, const struct policy *policy, struct limit
     if (sysinfo(&host) < 0)
         return fail_errno(error, "can't read the size of memory");
     const uint64_t half_of_memory = (uint64_t)host.totalram * host.mem_unit / 2 / MIB * MIB;
-    plan_limit(limits, policy, KEY_TIMEOUT, BY_SUPERVISOR, UNLIMITED);
+    limits_plan_for_one_command(limits, policy);
     plan_limit(limits, policy, KEY_CPU_TIME, BY_WATCHDOG, UNLIMITED);
     plan_limit(limits, policy, KEY_MEMORY, BY_WATCHDOG, UNLIMITED);
-    plan_limit(limits, policy, KEY_OUTPUT, BY_SUPERVISOR, UNLIMITED);
     plan_limit(limits, policy, KEY_FILE_SIZE, BY_RLIMIT, UNLIMITED);
     plan_limit(limits, policy, KEY_DISK, context.layers_on_disk ? BY_WATCHDOG : BY_TMPFS,
                half_of_memory);
@@ -118,7 +124,9 @@ int limits_plan(struct limits *limits, const struct policy *policy, struct limit
                          "= require refuses that; use --workspace read, or cgroup = auto");
         return fail_at(policy->last[KEY_DISK], error);
     }
-    return plan_cgroup(limits, policy, error) < 0 ? -1 : plan_rlimits(limits, error);
+    return plan_cgroup(limits, policy, context.wants_freezer, error) < 0
+               ? -1
+               : plan_rlimits(limits, error);
 }
 
 const char *limits_scratch_options(struct arena *arena, const struct limits *limits,

@@ -28,11 +28,14 @@ struct limits {
 struct limits_context {
     bool exempt_from_rlimit; /* as uid 0 is, from the one on processes */
     bool layers_on_disk;
+    bool wants_freezer;
 };
 
 /* Creates the cgroup, if a limit needs one and the host allows it. */
 int limits_plan(struct limits *limits, const struct policy *policy, struct limits_context context,
                 struct error *error);
+/* Only those that a supervisor enforces on a command that joins a jail. */
+void limits_plan_for_one_command(struct limits *limits, const struct policy *policy);
 /* For the scratch tmpfs, which holds `own_inodes` of ours besides the command's. */
 const char *limits_scratch_options(struct arena *arena, const struct limits *limits,
                                    size_t own_inodes);

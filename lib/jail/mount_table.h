@@ -46,6 +46,7 @@ struct mount_table {
     const char *store;        /* of spaces, if the layers are kept in one */
     struct steps extras;      /* conveniences, added where nothing of the host's shows */
     struct steps stand_ins;   /* masks with content, added where the host's file shows */
+    bool for_terminals;
     bool proc_read_only;
     const char *layers;          /* where upper layers live on disk; NULL for the scratch tmpfs */
     const char *scratch_options; /* for that tmpfs */

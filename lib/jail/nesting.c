@@ -45,6 +45,9 @@ static void show_own_program(struct plan *plan)
     const uintptr_t address = getauxval(AT_EXECFN);
     memcpy(&called, &address, sizeof called);
     const char *real = read_link(plan->arena, AT_FDCWD, "/proc/self/exe");
+    struct error unused;
+    if (!real && called && called[0] == '/')
+        real = resolve_any(plan->arena, called, &unused);
     if (!real || ends_with(real, " (deleted)"))
         return;
     LIST_ADD(plan->arena, &plan->mounts.extras,

@@ -15,6 +15,8 @@ void plan_init(struct plan *plan, struct arena *arena, const struct options *opt
 {
     *plan = (struct plan){.arena = arena,
                           .arguments = options->words,
+                          .log = -1,
+                          .control = -1,
                           .explain = options->given[OPTION_EXPLAIN],
                           .quiet = options->given[OPTION_QUIET]};
     plan->mounts.folders = &plan->folders;
@@ -128,7 +130,8 @@ static int plan_resources(struct plan *plan, const struct policy *policy, struct
         mounts->layers = plan->disk_layers.path;
     }
     const struct limits_context context = {.exempt_from_rlimit = plan->identity.is_host_root,
-                                           .layers_on_disk = mounts->layers != NULL};
+                                           .layers_on_disk = mounts->layers != NULL,
+                                           .wants_freezer = plan->is_live};
     if (limits_plan(&plan->limits, policy, context, error) < 0)
         return -1;
     size_t own_inodes = 16;
@@ -140,11 +143,10 @@ static int plan_resources(struct plan *plan, const struct policy *policy, struct
     return keep_cgroup_out_of_reach(plan, error);
 }
 
-static void plan_variables(struct plan *plan, const struct policy *policy)
+static void plan_variables(struct plan *plan, const struct policy *policy, bool with_proxy)
 {
     plan->variables = environment_build(policy, &plan->identity, plan->directory);
-    for (const char *const *variable = proxy_variables(); has_proxy(&plan->network) && *variable;
-         variable++)
+    for (const char *const *variable = proxy_variables(); with_proxy && *variable; variable++)
         environment_set(plan->arena, &plan->variables, *variable);
     if (plan->is_bare_shell && !environment_get(&plan->variables, "PS1"))
         environment_set(plan->arena, &plan->variables,
@@ -161,19 +163,36 @@ int plan_finish(struct plan *plan, struct policy *policy, struct error *error)
     plan->hostname = policy_text(policy, KEY_HOSTNAME);
     plan->own_network = policy_number(policy, KEY_NETWORK) != NETWORK_HOST;
     plan->directory = plan->folders.directory ? plan->folders.directory : plan->identity.home;
-    plan_variables(plan, policy);
-    pty_plan_make(&plan->pty);
+    plan_variables(plan, policy, has_proxy(&plan->network));
+    if (!plan->is_live)
+        pty_plan_make(&plan->pty);
+    plan->mounts.for_terminals = plan->is_live || plan->pty.wanted;
     git_support_add(plan, policy);
-    if (pass_jobserver(plan, policy, error) < 0 ||
+    if ((!plan->is_live && pass_jobserver(plan, policy, error) < 0) ||
         mounts_plan(&plan->mounts, policy, &plan->identity, error) < 0 ||
-        plan_filter(plan, policy, error) < 0 || plan_resources(plan, policy, error) < 0 ||
-        streams_plan(plan->arena, plan->streams, &plan->identity, &plan->pty,
-                     limit_applies(&plan->limits, KEY_OUTPUT), error) < 0)
+        plan_filter(plan, policy, error) < 0 || plan_resources(plan, policy, error) < 0)
         return -1;
     add_notices(plan);
+    for (int fd = 0; plan->is_live && fd < STREAM_COUNT; fd++)
+        plan->streams[fd] = (struct stream){.route = STREAM_DIRECT, .jail_end = -1};
+    if (plan->is_live)
+        return 0;
     if (!policy->given[KEY_ROOT])
         check_for_hidden_program(plan);
-    return 0;
+    return streams_plan(plan->arena, plan->streams, &plan->identity, &plan->pty,
+                        limit_applies(&plan->limits, KEY_OUTPUT) ? RELAY_OUTPUT : RELAY_AS_NEEDED,
+                        error);
+}
+
+int plan_join(struct plan *plan, const struct policy *policy, struct error *error)
+{
+    if (identity_choose(&plan->identity, policy, &plan->folders, error) < 0)
+        return -1;
+    plan->directory = plan->folders.directory;
+    plan_variables(plan, policy, policy->first[KEY_ALLOW_HOST]);
+    limits_plan_for_one_command(&plan->limits, policy);
+    pty_plan_make(&plan->pty);
+    return streams_plan(plan->arena, plan->streams, &plan->identity, &plan->pty, RELAY_ALL, error);
 }
 
 void plan_release(struct plan *plan)

@@ -40,6 +40,9 @@ struct plan {
 
     struct strings notices;
     const char *hidden_program; /* what to say if the command is not found */
+    bool is_live;               /* it has no command of its own; commands join it */
+    int log;                    /* of a live space, or -1 */
+    int control;                /* to the keeper of the live space that this command joins, or -1 */
     bool is_bare_shell;
     bool explain;
     bool quiet;
@@ -52,4 +55,6 @@ int plan_start(struct plan *plan, const struct options *options, const struct po
                struct error *error);
 /* It adds to `policy` the paths that git and make need. */
 int plan_finish(struct plan *plan, struct policy *policy, struct error *error);
+/* In place of plan_finish, for a command that joins a jail. */
+int plan_join(struct plan *plan, const struct policy *policy, struct error *error);
 void plan_release(struct plan *plan);

@@ -44,9 +44,13 @@ static const char *folder_to_show(struct arena *arena, const char *home, const c
     const char *below = home && !same(home, "/") ? path_below(home, program) : NULL;
     if (!below)
         return path_parent(arena, program);
-    size_t length = strcspn(below, "/");
-    if (starts_with(below, ".local/") || starts_with(below, ".config/"))
-        length += 1 + strcspn(below + length + 1, "/");
+    /* These hold the files of many programs, credentials too. */
+    static const char *const shared[] = {".config/", ".local/", ".local/share/", ".local/state/"};
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (starts_with(below, shared[i]))
+            length = strlen(shared[i]);
+    length += strcspn(below + length, "/");
     return arena_printf(arena, "~/%.*s", (int)length, below);
 }
 

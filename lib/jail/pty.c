@@ -41,9 +41,6 @@ void pty_plan_make(struct pty_plan *plan)
         plan->modes.c_iflag |= ICRNL;
         plan->modes.c_oflag |= OPOST | ONLCR;
     }
-    /* Lines will come edited and echoed already. */
-    if (plan->is_input && plan->shares_keys)
-        plan->modes.c_lflag &= ~(tcflag_t)ECHO;
 }
 
 int pty_open(const struct pty_plan *plan, struct pty *pty, struct error *error)

@@ -95,8 +95,8 @@ static int make_pipe(int fd, struct stream *stream, const struct identity *ident
 }
 
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, const struct pty_plan *pty, bool count_output,
-                 struct error *error)
+                 const struct identity *identity, const struct pty_plan *pty,
+                 enum relaying relaying, struct error *error)
 {
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         struct stream *stream = &streams[fd];
@@ -107,9 +107,12 @@ int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
             return fail(error, "standard %s is a folder, which leads out of the jail; use --ro",
                         stream_names[fd]);
         stream->route = pty_replaces(pty, fd) ? STREAM_TERMINAL
-                        : count_output && fd != STDIN_FILENO
+                        : relaying == RELAY_OUTPUT && fd != STDIN_FILENO
                             ? STREAM_RELAY
                             : choose_route(arena, fd, stream, identity);
+        if (relaying == RELAY_ALL && stream->route != STREAM_TERMINAL)
+            stream->route = fd == STDIN_FILENO && harmless_device(&stream->status) ? STREAM_DEVICE
+                                                                                   : STREAM_RELAY;
         if (fd == STDERR_FILENO && streams[STDOUT_FILENO].route == STREAM_RELAY &&
             same_file(&stream->status, &streams[STDOUT_FILENO].status))
             stream->route = STREAM_JOINED;

@@ -21,6 +21,12 @@ enum stream_route {
     STREAM_JOINED,   /* stderr shares stdout's pipe, so that their order is kept */
 };
 
+enum relaying {
+    RELAY_AS_NEEDED,
+    RELAY_OUTPUT, /* to count it */
+    RELAY_ALL,    /* as the command's processes may outlast the caller */
+};
+
 struct stream {
     enum stream_route route;
     struct stat status; /* of the caller's descriptor */
@@ -32,8 +38,8 @@ struct stream {
 /* Puts /dev/null on any closed stream, so that none of our descriptors takes its number. */
 int streams_fill_closed(struct error *error);
 int streams_plan(struct arena *arena, struct stream streams[STREAM_COUNT],
-                 const struct identity *identity, const struct pty_plan *pty, bool count_output,
-                 struct error *error);
+                 const struct identity *identity, const struct pty_plan *pty,
+                 enum relaying relaying, struct error *error);
 
 /* In the jail, while the host's tree is still there, and then once it is gone. */
 int streams_reopen_input(const struct stream *input, struct error *error);

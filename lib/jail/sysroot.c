@@ -117,7 +117,7 @@ static int add_host_system(struct mount_table *table, struct error *error)
 {
     if (show_each(table, system_folders, COUNT_OF(system_folders), error) < 0 ||
         show_each(table, etc_parts, COUNT_OF(etc_parts), error) < 0 ||
-        ((isatty(STDIN_FILENO) || isatty(STDOUT_FILENO)) &&
+        (table->for_terminals &&
          show_each(table, etc_parts_for_terminals, COUNT_OF(etc_parts_for_terminals), error) < 0))
         return -1;
     return show_java_settings(table, error);

@@ -62,18 +62,30 @@ int destination_open(struct destination *destination, const struct folders *fold
     return open_path(destination, path, error);
 }
 
+int plan_own_file(struct plan *plan, struct destination *destination, struct error *error)
+{
+    if (destination_open(destination, &plan->folders, error) < 0)
+        return -1;
+    if (destination->exposed_path)
+        LIST_ADD(plan->arena, &plan->mounts.own_files, destination->exposed_path);
+    return 0;
+}
+
 int destination_write(struct destination *destination, const struct buffer *content,
                       struct error *error)
 {
-    /* One write is whole only in a local file. The lock goes when we do. */
-    if (destination->appends)
-        flock(destination->fd, LOCK_EX);
-    struct stat
-        status; /* An earlier run may have left a hard link, through which this one could write. */
+    struct stat status;
+    /* An earlier run may have left a hard link, through which this one could write. */
     const bool may_be_dirty = destination->exposed_path && !destination->appends &&
                               fstat(destination->fd, &status) == 0 && status.st_size;
-    if ((may_be_dirty && ftruncate(destination->fd, 0) < 0) ||
-        write_all(destination->fd, content->data, content->length) < 0)
-        return fail_errno(error, "can't write %s", destination->name);
-    return 0;
+    /* One write is whole only in a local file. */
+    if (destination->appends)
+        flock(destination->fd, LOCK_EX);
+    const bool failed = (may_be_dirty && ftruncate(destination->fd, 0) < 0) ||
+                        write_all(destination->fd, content->data, content->length) < 0;
+    if (failed)
+        error_set_errno(error, "can't write %s", destination->name);
+    if (destination->appends)
+        flock(destination->fd, LOCK_UN);
+    return failed ? -1 : 0;
 }

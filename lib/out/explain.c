@@ -36,6 +36,9 @@ static const char *const idle_paths[] = {"/sys",
                                          "/etc/machine-id",
                                          "/etc/gnutls*",
                                          "/etc/gss*",
+                                         "/etc/ldap/*",
+                                         "/etc/gdb*",
+                                         "/tmp/hsperfdata_*",
                                          "/dev/log",
                                          "*/__pycache__*",
                                          "*/.bashrc",
@@ -50,6 +53,9 @@ static const char *const secret_paths[] = {
     "*/gcloud*", "*/.config/gh*", "*netrc",    "*/.npmrc",    "*/.pypirc",  "*credential*",
     "*secret*",  "*token*",       "*.pem",     "*.key",       "*/.env*",    "/etc/*shadow*",
     "/etc/ssh*", "*/private*",    "*.sock",    "/run/user/*", NULL};
+
+/* `git = on` serves these without their credentials. */
+static const char *const git_configs[] = {"*/.gitconfig", "*/.config/git/config", NULL};
 
 static bool matches(const char *const *patterns, const char *text)
 {
@@ -87,6 +93,12 @@ static bool is_shown(const struct plan *plan, const char *path)
     return shows_host(cover) && same(cover->source, cover->dest);
 }
 
+static bool has_git_identity(const struct plan *plan)
+{
+    const struct step *step = table_find(&plan->mounts, "/etc/gitconfig");
+    return step && step->kind == STEP_FILE;
+}
+
 void explain_note(const struct plan *plan, struct outcome *outcome, enum finding_kind kind,
                   const char *text)
 {
@@ -97,7 +109,8 @@ void explain_note(const struct plan *plan, struct outcome *outcome, enum finding
                                         [FINDING_LOOKED_FOR] = "path"};
     AUTO_ARENA struct arena arena = {0};
     struct error unused;
-    if ((size_t)kind >= COUNT_OF(kinds) || !is_worth_telling(kind, text))
+    if ((size_t)kind >= COUNT_OF(kinds) || !is_worth_telling(kind, text) ||
+        (matches(git_configs, text) && has_git_identity(plan)))
         return;
     /* A symlink that shows may lead to something that does not. */
     if ((kind == FINDING_MISSING || kind == FINDING_LOOKED_FOR) && is_shown(plan, text) &&
@@ -133,9 +146,11 @@ static struct advice advise(const struct plan *plan, const struct tally *tally)
     const char *name = tally->name;
     if (same(tally->kind, "write"))
         return advise_on_write(plan, name);
-    if (same(tally->kind, "path"))
-        return (struct advice){arena_printf(arena, "%s is on the host, but not in the jail", name),
-                               KEY_RO, name};
+    if (same(tally->kind, "path")) {
+        const char *finding = arena_printf(arena, "%s is on the host, but not in the jail", name);
+        return matches(git_configs, name) ? (struct advice){finding, KEY_GIT, "on"}
+                                          : (struct advice){finding, KEY_RO, name};
+    }
     if (same(tally->kind, "syscall"))
         return (struct advice){arena_printf(arena, "the syscall %s is not allowed", name),
                                KEY_ALLOW_SYSCALL, name};

@@ -19,7 +19,7 @@ static void say_step(const struct step *step)
         say("mount: %s %s", kind, step->dest);
 }
 
-void say_plan(const struct plan *plan)
+static void say_plan(const struct plan *plan)
 {
     static const char *const routes[] = {
         [STREAM_DIRECT] = "as it is",
@@ -61,7 +61,18 @@ void say_plan(const struct plan *plan)
                 door->leads_to);
     }
     say("seccomp: a filter of %u instructions", plan->filter.length);
-    say("run: %s, in %s", plan->arguments.items[0], plan->directory);
+    if (!plan->is_live)
+        say("run: %s, in %s", plan->arguments.items[0], plan->directory);
+}
+
+void say_before_run(const struct plan *plan, const struct options *options)
+{
+    for (size_t i = 0; i < plan->notices.count && !plan->quiet; i++)
+        say("%s", plan->notices.items[i]);
+    if (options->given[OPTION_VERBOSE] && plan->control >= 0)
+        say("join: %s, in %s of the running space", plan->arguments.items[0], plan->directory);
+    else if (options->given[OPTION_VERBOSE])
+        say_plan(plan);
 }
 
 void say_outcome(const struct plan *plan, const struct outcome *outcome)

@@ -4,5 +4,6 @@
 #include "lib/jail/plan.h"
 #include "lib/watch/outcome.h"
 
-void say_plan(const struct plan *plan);
+/* The notices, and with -v the plan. */
+void say_before_run(const struct plan *plan, const struct options *options);
 void say_outcome(const struct plan *plan, const struct outcome *outcome);

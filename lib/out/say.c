@@ -31,3 +31,8 @@ int print_buffer(struct buffer *out)
     buffer_truncate(out, 0);
     return result;
 }
+
+void say_notice(const char *text)
+{
+    say("%s", text);
+}

@@ -116,10 +116,9 @@ static void print_result(struct buffer *out, const struct plan *plan, const stru
     json_close(out, '}');
 }
 
-static void open_span(struct buffer *out, const struct trace *trace, enum span span, uint64_t start,
-                      uint64_t end)
+static void open_span(struct buffer *out, const struct trace *trace, enum span span,
+                      const char *name, uint64_t start, uint64_t end)
 {
-    static const char *const names[SPAN_COUNT] = {"spacerun", "setup", "run", "teardown"};
     const char *state = trace->parent[0] ? getenv("TRACESTATE") : NULL;
     json_open(out, NULL, '{');
     json_string(out, "traceId", trace->id);
@@ -129,18 +128,14 @@ static void open_span(struct buffer *out, const struct trace *trace, enum span s
     if (span != SPAN_WHOLE || trace->parent[0])
         json_string(out, "parentSpanId",
                     span == SPAN_WHOLE ? trace->parent : trace->spans[SPAN_WHOLE]);
-    json_string(out, "name", names[span]);
+    json_string(out, "name", name);
     json_number(out, "kind", SPAN_KIND_INTERNAL);
     print_wide_number(out, "startTimeUnixNano", trace->started_wall + (start - trace->started));
     print_wide_number(out, "endTimeUnixNano", trace->started_wall + (end - trace->started));
 }
 
-void print_trace(struct buffer *out, const struct trace *trace, const struct plan *plan,
-                 const struct outcome *outcome)
+static void open_request(struct buffer *out)
 {
-    const uint64_t finished = now();
-    const uint64_t bounds[] = {trace->started, outcome->ready_at ? outcome->ready_at : finished,
-                               outcome->ended_at, finished};
     json_open(out, NULL, '{');
     json_open(out, "resourceSpans", '[');
     json_open(out, NULL, '{');
@@ -155,12 +150,41 @@ void print_trace(struct buffer *out, const struct trace *trace, const struct pla
     json_string(out, "name", "spacerun");
     json_close(out, '}');
     json_open(out, "spans", '[');
-    open_span(out, trace, SPAN_WHOLE, trace->started, finished);
+}
+
+void print_trace(struct buffer *out, const struct trace *trace, const struct plan *plan,
+                 const struct outcome *outcome)
+{
+    static const char *const names[SPAN_COUNT] = {"spacerun", "setup", "run", "teardown"};
+    const uint64_t finished = now();
+    const uint64_t bounds[] = {trace->started, outcome->ready_at ? outcome->ready_at : finished,
+                               outcome->ended_at, finished};
+    open_request(out);
+    open_span(out, trace, SPAN_WHOLE, names[SPAN_WHOLE], trace->started, finished);
     print_result(out, plan, outcome);
     json_close(out, '}');
     for (enum span span = SPAN_SETUP; span < (outcome->ready_at ? SPAN_COUNT : SPAN_RUN); span++) {
-        open_span(out, trace, span, bounds[span - 1], bounds[span]);
+        open_span(out, trace, span, names[span], bounds[span - 1], bounds[span]);
         json_close(out, '}');
     }
     buffer_add_text(out, "]}]}]}\n");
+}
+
+int trace_event(struct destination *file, const char *space, const char *event, const char *reason,
+                struct error *error)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    struct trace trace;
+    char name[32];
+    if (!file->name)
+        return 0;
+    snprintf(name, sizeof name, "spacerun %s", event);
+    trace_start(&trace);
+    open_request(&out);
+    open_span(&out, &trace, SPAN_WHOLE, name, trace.started, trace.started);
+    json_open(&out, "attributes", '[');
+    print_text_attribute(&out, "spacerun.space", space);
+    print_text_attribute(&out, "spacerun.reason", reason);
+    buffer_add_text(&out, "]}]}]}]}\n");
+    return destination_write(file, &out, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/jail/plan.h"
+#include "lib/out/destination.h"
 #include "lib/watch/outcome.h"
 
 enum span {
@@ -27,3 +28,6 @@ void trace_start(struct trace *trace);
 const char *trace_variable(struct arena *arena, const struct trace *trace);
 void print_trace(struct buffer *out, const struct trace *trace, const struct plan *plan,
                  const struct outcome *outcome);
+/* Appends a span for a moment in a live space's life, if `file` is wanted. */
+int trace_event(struct destination *file, const char *space, const char *event, const char *reason,
+                struct error *error);

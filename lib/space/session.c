@@ -16,6 +16,17 @@ int session_check_policy(struct policy *policy, struct error *error)
     return 0;
 }
 
+int session_enter_folder(struct plan *plan, const char *name, const char *folder,
+                         const char *directory, struct error *error)
+{
+    const char *working = plan->folders.working;
+    if (!working || (!path_below(folder, directory) && !same(folder, working)))
+        return fail(error,
+                    "space \"%s\" belongs to %s, not to %s; run it there, or choose another name",
+                    name, folder, directory);
+    return folders_move_to(&plan->folders, folder, error);
+}
+
 int session_begin(struct plan *plan, const char *name, struct error *error)
 {
     struct folders *folders = &plan->folders;
@@ -30,23 +41,22 @@ int session_begin(struct plan *plan, const char *name, struct error *error)
     if (space_open(plan->arena, name, folders->working, space, error) < 0 ||
         space_require_idle(space, error) < 0)
         return -1;
-    if (!path_below(space->folder, folders->directory) && !same(space->folder, folders->working))
-        return fail(error,
-                    "space \"%s\" belongs to %s, not to %s; run it there, or choose another name",
-                    name, space->folder, folders->directory);
+    if (session_enter_folder(plan, name, space->folder, folders->directory, error) < 0)
+        return -1;
     if (!folder_has_user_xattrs(space->fd))
         return fail(error,
                     "%s has no user xattrs, which an overlay needs; set XDG_STATE_HOME to a folder "
                     "on a local disk",
                     space->store_path);
-    if (folders_move_to(folders, space->folder, error) < 0 || override_own_file_modes(error) < 0)
+    if (override_own_file_modes(error) < 0)
         return -1;
     /* A run is the way to mend a space that can't be recorded, so that is no reason to refuse. */
     if (base_settle(space, error) < 0)
         LIST_ADD(plan->arena, &plan->notices, arena_text(plan->arena, error->text));
     if (!(plan->mounted_at = base_note_mount(space)))
         return fail_errno(error, "can't write in space \"%s\"", name);
-    space_unlock(space);
+    if (!plan->is_live) /* a keeper holds it until it is ready */
+        space_unlock(space);
 
     plan->space = space;
     plan->mounts.store = space->store_path;

@@ -8,5 +8,8 @@
 int session_check_policy(struct policy *policy, struct error *error);
 /* After they are found: opens or creates the space, and points the plan at it. */
 int session_begin(struct plan *plan, const char *name, struct error *error);
+/* Makes the space's `folder` the working one, if `directory` lies in it. */
+int session_enter_folder(struct plan *plan, const char *name, const char *folder,
+                         const char *directory, struct error *error);
 /* Once the jail is empty. */
 int session_record(const struct plan *plan, struct change_counts *counts, struct error *error);

@@ -6,6 +6,7 @@
 #include "lib/base/units.h"
 #include "lib/base/walk.h"
 #include "lib/jail/folders.h"
+#include "lib/space/control.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -86,6 +87,32 @@ static int create_space(const struct space *space, const char *folder)
     remove_tree(space->store, unfinished);
     errno = cause;
     return cause == ENOTEMPTY || cause == EEXIST ? 0 : -1;
+}
+
+int space_peek(struct arena *arena, const char *name)
+{
+    struct error unused;
+    const char *store = xdg_folder(arena, "XDG_STATE_HOME", ".local/state");
+    return store && check_space_name(name, &unused) == 0
+               ? open(path_join(arena, store, name), O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+               : -1;
+}
+
+bool space_has_run(int space)
+{
+    /* Under the space's own lock, or this look could make another's run seem busy. */
+    AUTO_CLOSE const int own = open_folder(space, ".");
+    AUTO_CLOSE const int run = own < 0 || TEMP_FAILURE_RETRY(flock(own, LOCK_SH)) < 0
+                                   ? -1
+                                   : openat(space, "lock", O_RDONLY | O_CLOEXEC);
+    return run >= 0 && flock(run, LOCK_SH | LOCK_NB) < 0;
+}
+
+void space_forget_life(int space)
+{
+    unlinkat(space, CONTROL_SOCKET, 0);
+    unlinkat(space, LIVE_POLICY, 0);
+    unlinkat(space, LIVE_POLICY ".new", 0);
 }
 
 int space_lock(const struct space *space)
@@ -207,8 +234,15 @@ int space_note_holder(const struct space *space, pid_t pid)
 /* A lock can't tell: a process gives up its descriptors before its children and its mounts. */
 int space_require_idle(const struct space *space, struct error *error)
 {
-    if (space->busy)
-        return fail(error, "space \"%s\" is busy with a run; wait for that to end", space->name);
+    if (space->busy) {
+        error_set(error, "space \"%s\" is %s", space->name,
+                  faccessat(space->fd, LIVE_POLICY, F_OK, 0) == 0
+                      ? "running; --stop it first"
+                      : "busy with a run; wait for that to end");
+        error->number = EBUSY;
+        return -1;
+    }
+    space_forget_life(space->fd); /* a keeper that was killed leaves them */
     const char *holder = space_note(space, "holder");
     const pid_t pid = holder ? (pid_t)strtol(holder, NULL, 10) : 0;
     AUTO_CLOSE const int process = pid > 0 ? pidfd_open(pid, 0) : -1;
@@ -266,6 +300,7 @@ int space_fork(const struct space *space, const char *new_name, struct progress 
         claim_new_folder(space->arena, space->store, UNFINISHED, remove_tree, &unfinished);
     if (copy >= 0 && copy_tree(space->fd, copy, progress) == 0 &&
         utimensat(copy, "folder", NULL, 0) == 0 && remove_tree(copy, "holder") == 0 &&
+        remove_tree(copy, LIVE_POLICY) == 0 && remove_tree(copy, CONTROL_SOCKET) == 0 &&
         syncfs(copy) == 0 && renameat(space->store, unfinished, space->store, new_name) == 0)
         return 0;
     error_set_errno(error, "can't copy space \"%s\" to \"%s\"", space->name, new_name);

@@ -25,6 +25,12 @@ int list_spaces(struct arena *arena, struct strings *names, struct error *error)
 /* Opens and locks it, waiting for brief users. With a `new_folder`, a missing space is created. */
 int space_open(struct arena *arena, const char *name, const char *new_folder, struct space *space,
                struct error *error);
+/* The space's folder, with no lock and no check; or -1. */
+int space_peek(struct arena *arena, const char *name);
+/* Whether a run or a keeper has the space in that folder. */
+bool space_has_run(int space);
+/* Removes the files that tell of a keeper. */
+void space_forget_life(int space);
 int space_lock(const struct space *space);
 void space_unlock(const struct space *space);
 void space_close(struct space *space);

@@ -1,7 +1,7 @@
 /* The memory that a jail's processes hold, with each shared page counted once. */
 #pragma once
 
-#include "lib/watch/census.h"
+#include "lib/jail/census.h"
 
 /*
  * Anonymous memory, swap, memfds and shared memory. Not the scratch tmpfs, which has its own

@@ -109,7 +109,9 @@ static void fill(struct output_relay *relay)
 {
     if (!relay->bytes)
         relay->bytes = must_realloc(NULL, OUTPUT_CHUNK);
-    ssize_t count = read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
+    ssize_t count = relay->drain_left == 1 ? 0 : read(relay->pipe, relay->bytes, OUTPUT_CHUNK);
+    if (count > 0 && relay->drain_left)
+        relay->drain_left -= smaller((size_t)count, relay->drain_left - 1);
     if (count > 0 && relay->translate)
         count = (ssize_t)relay->translate(relay->context, relay->bytes, (size_t)count);
     relay->start = 0;

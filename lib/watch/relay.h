@@ -34,7 +34,8 @@ struct output_relay {
     void *context;
     int sink;
     bool sink_may_block;
-    bool draining; /* the jail is empty, so a dry pipe is the end */
+    bool draining;     /* the jail is empty, so a dry pipe is the end */
+    size_t drain_left; /* if not 0, a bound on that: background processes may write on */
     char *bytes;
     size_t start;
     size_t end;

@@ -7,6 +7,7 @@
 #include "lib/net/gateway.h"
 #include "lib/out/explain.h"
 #include "lib/out/say.h"
+#include "lib/space/join.h"
 #include "lib/space/throwaway.h"
 #include "lib/watch/relay.h"
 #include "lib/watch/terminal.h"
@@ -16,7 +17,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#define TERMINATE_GRACE SECOND
 /* pid 1 does the killing, as it can then count the CPU time. This is how long it may take. */
 #define KILL_GRACE (2 * SECOND)
 
@@ -40,6 +40,7 @@ struct supervisor {
     struct watchdog watchdog;
     struct gateway gateway;
     uint64_t last_processes;
+    bool lost_touch;
     enum phase phase;
     uint64_t started;
     uint64_t deadline;      /* of this phase */
@@ -111,6 +112,8 @@ static void start_draining(struct supervisor *supervisor)
         lseek(STDIN_FILENO, lseek(reopened, 0, SEEK_CUR), SEEK_SET);
     for (size_t i = 0; i < COUNT_OF(supervisor->outputs); i++) {
         supervisor->outputs[i].draining = true;
+        supervisor->outputs[i].drain_left =
+            supervisor->plan->control >= 0 ? MIB : 0; /* the most that a pipe holds */
         if (supervisor->outputs[i].pipe >= 0)
             advance_output(supervisor, &supervisor->outputs[i]);
     }
@@ -120,7 +123,8 @@ static void start_draining(struct supervisor *supervisor)
 static void destroy_jail(struct supervisor *supervisor, const struct error *cause)
 {
     jail_destroy(&supervisor->jail);
-    if (supervisor->handles.items[READY_SCRATCH] >= 0)
+    supervisor->lost_touch = true;
+    if (supervisor->outcome->ready_at)
         outcome_ended(supervisor->outcome, &supervisor->plan->limits, SIGKILL);
     else
         outcome_failed(supervisor->outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, cause);
@@ -169,7 +173,10 @@ static void take_event(struct supervisor *supervisor)
     struct event event;
     struct packet_fds fds;
     if (packet_receive(supervisor->jail.channel, &event, sizeof event, &fds, 0) != sizeof event) {
-        error_set(&event.error, "lost touch with the jail during set-up; run it again");
+        error_set(&event.error, supervisor->plan->control < 0
+                                    ? "lost touch with the jail during set-up; run it again"
+                                    : "the space stopped, or is run by another version; --stop it "
+                                      "and --start it again");
         destroy_jail(supervisor, &event.error);
         return;
     }
@@ -384,6 +391,8 @@ static void conclude(struct supervisor *supervisor)
     struct outcome *outcome = supervisor->outcome;
     const struct plan *plan = supervisor->plan;
     take_measurements(supervisor);
+    if (plan->control >= 0)
+        stop_at(supervisor, join_finish(supervisor->plan, supervisor->lost_touch));
     /* Set-up is inside the cgroup, and can itself run out of memory. */
     if (outcome->verdict < VERDICT_EXITED && supervisor->stopped_at != KEY_MEMORY)
         return;
@@ -399,11 +408,6 @@ static void conclude(struct supervisor *supervisor)
         outcome->changes_known =
             count_throwaway_changes(&plan->mounts, supervisor->handles.items[READY_SCRATCH],
                                     &outcome->changes) == 0;
-}
-
-static void say_notice(const char *text)
-{
-    say("%s", text);
 }
 
 void supervise(struct plan *plan, struct outcome *outcome)
@@ -426,7 +430,7 @@ void supervise(struct plan *plan, struct outcome *outcome)
                                           plan->quiet ? NULL : say_notice};
     if (catch_signals(&supervisor, &error) < 0 ||
         gateway_start(&supervisor.gateway, plan->arena, &plan->network, record, &error) < 0 ||
-        jail_start(plan, &supervisor.jail, &error) < 0) {
+        (plan->control >= 0 ? join_start : jail_start)(plan, &supervisor.jail, &error) < 0) {
         jail_destroy(&supervisor.jail);
         outcome_failed(outcome, VERDICT_SETUP_FAILED, EXIT_SETUP_FAILED, &error);
         return;

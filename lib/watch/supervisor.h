@@ -4,5 +4,7 @@
 #include "lib/jail/plan.h"
 #include "lib/watch/outcome.h"
 
+#define TERMINATE_GRACE SECOND
+
 /* Leaves the signals that it forwards blocked, so that nothing cuts the report short. */
 void supervise(struct plan *plan, struct outcome *outcome);

@@ -28,6 +28,21 @@ static bool in_foreground(const struct terminal *terminal)
     return owner < 0 || owner == getpgrp();
 }
 
+/* Then another jail has it, and will restore it. */
+static bool was_raw_already(const struct terminal *terminal)
+{
+    return terminal->callers_modes.c_lflag == terminal->raw_modes.c_lflag;
+}
+
+static void set_output_modes(const struct terminal *terminal, tcflag_t wanted)
+{
+    struct termios modes;
+    if (tcgetattr(terminal->keys, &modes) < 0 || modes.c_oflag == wanted)
+        return;
+    modes.c_oflag = wanted;
+    tcsetattr(terminal->keys, TCSANOW, &modes);
+}
+
 /* Output processing stays on, for our own notices and for make's other jobs. */
 static void go_raw(struct terminal *terminal)
 {
@@ -35,7 +50,8 @@ static void go_raw(struct terminal *terminal)
     cfmakeraw(&terminal->raw_modes);
     terminal->raw_modes.c_oflag = terminal->callers_modes.c_oflag;
     terminal->raw_modes.c_cflag = terminal->callers_modes.c_cflag;
-    terminal->is_raw = tcsetattr(terminal->keys, TCSANOW, &terminal->raw_modes) == 0;
+    terminal->is_raw =
+        was_raw_already(terminal) || tcsetattr(terminal->keys, TCSANOW, &terminal->raw_modes) == 0;
 }
 
 /* Lines typed ahead are taken first: the change of mode would garble an end-of-file among them. */
@@ -77,6 +93,39 @@ uint64_t terminal_deadline(const struct terminal *terminal)
     return is_waiting ? now() + 200 * MILLISECOND : NEVER;
 }
 
+/* The pty's echo stays on, as that is how we see a command turn it off for a password. */
+static void expect_echo(struct terminal *terminal, const char *line, size_t length)
+{
+    struct termios inside;
+    if (terminal->echo_length + length >= sizeof terminal->echo ||
+        !(terminal->callers_modes.c_lflag & ECHO) || tcgetattr(terminal->master, &inside) < 0 ||
+        !(inside.c_lflag & ECHO))
+        return;
+    char *end = mempcpy(terminal->echo + terminal->echo_length, line, length - 1);
+    if (TURNS_NEWLINES(inside))
+        *end++ = '\r';
+    *end++ = '\n';
+    terminal->echo_length = (size_t)(end - terminal->echo);
+}
+
+/* If other output comes first, the line shows twice. */
+static size_t drop_echo(struct terminal *terminal, char *bytes, size_t length)
+{
+    const size_t common = smaller(length, terminal->echo_length);
+    if (!common || memcmp(bytes, terminal->echo, common) != 0) {
+        terminal->echo_length = 0;
+        return length;
+    }
+    terminal->echo_length -= common;
+    memmove(terminal->echo, terminal->echo + common, terminal->echo_length);
+    memmove(bytes, bytes + common, length - common);
+    if (length > common)
+        return length - common;
+    /* Nothing would mean end of file. After the typed newline, this does nothing. */
+    bytes[0] = '\r';
+    return 1;
+}
+
 static void read_keys(struct terminal *terminal)
 {
     struct pollfd state = {.fd = terminal->keys};
@@ -95,6 +144,8 @@ static void read_keys(struct terminal *terminal)
     /* In line mode, whatever ends without a newline was ended by the end-of-file key. */
     if (!terminal->is_raw && (!count || terminal->pending[count - 1] != '\n'))
         terminal->pending[terminal->pending_length++] = (char)terminal->plan->modes.c_cc[VEOF];
+    else if (!terminal->is_raw)
+        expect_echo(terminal, terminal->pending, (size_t)count);
 }
 
 void terminal_advance(struct terminal *terminal)
@@ -117,6 +168,7 @@ size_t terminal_translate(void *context, char *bytes, size_t length)
     struct terminal *terminal = context;
     struct termios inside;
     struct termios outside;
+    length = drop_echo(terminal, bytes, length);
     if (tcgetattr(terminal->master, &inside) < 0)
         return length;
     /* The command wants single keys, or a password. */
@@ -124,7 +176,7 @@ size_t terminal_translate(void *context, char *bytes, size_t length)
         terminal->wants_raw = true;
     if (terminal->is_raw && terminal->raw_modes.c_oflag != inside.c_oflag) {
         terminal->raw_modes.c_oflag = inside.c_oflag;
-        tcsetattr(terminal->keys, TCSANOW, &terminal->raw_modes);
+        set_output_modes(terminal, inside.c_oflag);
     }
     if (tcgetattr(terminal->plan->callers, &outside) < 0 || !TURNS_NEWLINES(outside))
         return length;
@@ -145,8 +197,12 @@ void terminal_resize(const struct terminal *terminal)
 
 void terminal_restore(struct terminal *terminal)
 {
-    if (terminal->is_raw && in_foreground(terminal))
-        tcsetattr(terminal->keys, TCSANOW, &terminal->callers_modes);
+    if (terminal->is_raw && in_foreground(terminal)) {
+        if (was_raw_already(terminal))
+            set_output_modes(terminal, terminal->callers_modes.c_oflag);
+        else
+            tcsetattr(terminal->keys, TCSANOW, &terminal->callers_modes);
+    }
     terminal->is_raw = terminal->listening = false;
 }
 

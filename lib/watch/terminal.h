@@ -17,6 +17,8 @@ struct terminal {
     struct termios raw_modes;
     char pending[4096];
     size_t pending_length;
+    char echo[4096]; /* what the pty will repeat of lines that the caller's terminal has shown */
+    size_t echo_length;
 };
 
 /* `master` stays its owner's. */

@@ -184,10 +184,15 @@ void watchdog_start(struct watchdog *watchdog, const struct plan *plan,
         sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : CPU_SETSIZE;
     if (watches(watchdog, KEY_DISK))
         watchdog->layers = open_folder(AT_FDCWD, plan->mounts.layers);
+    watchdog_wake(watchdog);
+}
+
+void watchdog_wake(struct watchdog *watchdog)
+{
     /* The first sample is late enough to cost a short command nothing. */
     if (watches(watchdog, KEY_MEMORY) || watches(watchdog, KEY_DISK) ||
-        counts_processes(watchdog) || limit_applies(&plan->limits, KEY_CPU_TIME))
-        watchdog->due = now() + 5 * SHORTEST_PAUSE;
+        counts_processes(watchdog) || limit_applies(&watchdog->plan->limits, KEY_CPU_TIME))
+        watchdog->due = smaller(watchdog->due, now() + 5 * SHORTEST_PAUSE);
 }
 
 enum key_id watchdog_finish(struct watchdog *watchdog, uint64_t last_processes,

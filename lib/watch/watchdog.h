@@ -1,9 +1,9 @@
 /* Sampling the whole jail, for the limits that the kernel can't enforce here. */
 #pragma once
 
+#include "lib/jail/census.h"
 #include "lib/jail/channel.h"
 #include "lib/jail/plan.h"
-#include "lib/watch/census.h"
 #include "lib/watch/outcome.h"
 
 /* A slow, exact measurement, and a quick figure from the same moment whose growth estimates it. */
@@ -33,6 +33,8 @@ struct watchdog {
 /* When the jail is ready. */
 void watchdog_start(struct watchdog *watchdog, const struct plan *plan,
                     const struct packet_fds *handles);
+/* After `due` was put off, because the jail was empty. */
+void watchdog_wake(struct watchdog *watchdog);
 /* In place of a limit: the jail can no longer be measured, so it must not go on. */
 #define WATCHDOG_BLIND KEY_CGROUP
 /* When it is due. Returns the limit that the jail has passed, or KEY_COUNT. */

@@ -23,4 +23,6 @@ struct census {
 };
 
 int census_take(struct arena *arena, int proc, struct census *census);
+/* Each is signalled through a descriptor, so a pid that was reused meanwhile is not. */
+void signal_descendants(int proc, int signal);
 const struct process *census_find(const struct census *census, int32_t pid);

@@ -1,6 +1,8 @@
-#include "lib/watch/census.h"
+#include "lib/jail/census.h"
 
 #include "lib/base/fd.h"
+
+#include <sys/pidfd.h>
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
@@ -81,4 +83,34 @@ const struct process *census_find(const struct census *census, int32_t pid)
     return census->count
                ? bsearch(&pid, census->items, census->count, sizeof *census->items, compare_pids)
                : NULL;
+}
+
+static bool descends_from(const struct census *census, const struct process *process,
+                          pid_t ancestor)
+{
+    for (size_t steps = 0; process && steps < census->count; steps++) {
+        if (process->parent == ancestor)
+            return true;
+        process = census_find(census, process->parent);
+    }
+    return false;
+}
+
+void signal_descendants(int proc, int signal)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct census census;
+    const pid_t self = getpid();
+    census_take(&arena, proc, &census);
+    for (size_t i = 0; i < census.count; i++) {
+        const struct process *seen = &census.items[i];
+        struct process present;
+        AUTO_CLOSE const int process =
+            descends_from(&census, seen, self)
+                ? open_folder(proc, arena_printf(&arena, "%d", seen->pid))
+                : -1;
+        if (process >= 0 && read_process(process, ".", &present) == 0 &&
+            present.start_ticks == seen->start_ticks)
+            pidfd_send_signal(process, signal, NULL, 0);
+    }
 }

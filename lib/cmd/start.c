@@ -1,0 +1,143 @@
+/* --start: forks the keeper, and waits until it has the jail ready. */
+#include "lib/cmd/commands.h"
+#include "lib/config/policy_text.h"
+#include "lib/config/profile.h"
+#include "lib/jail/nesting.h"
+#include "lib/out/messages.h"
+#include "lib/out/say.h"
+#include "lib/out/trace.h"
+#include "lib/space/control.h"
+#include "lib/space/session.h"
+#include "lib/watch/keeper.h"
+
+struct start {
+    struct plan plan;
+    struct policy policy;
+    struct destination trace_file;
+    int news; /* to the caller, until it has had them */
+};
+
+struct news {
+    int32_t exit_code;
+    struct error error;
+};
+
+static void note_event(void *context, const char *event, const char *reason)
+{
+    struct start *start = context;
+    struct error error;
+    if (trace_event(&start->trace_file, start->plan.space->name, event, reason, &error) < 0)
+        say("%s", error.text);
+}
+
+static void announce_ready(void *context)
+{
+    struct start *start = context;
+    note_event(start, "start", "--start");
+    space_unlock(start->plan.space);
+    write_all(start->news, &(struct news){0}, sizeof(struct news));
+    fd_replace(&start->news, -1);
+}
+
+/* Ours are all close-on-exec, so the rest came from the caller. */
+static int close_callers_descriptors(struct arena *arena)
+{
+    struct strings names;
+    AUTO_CLOSE const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || list_folder(arena, folder, &names) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        const int fd = (int)strtol(names.items[i], NULL, 10);
+        if (fd >= STREAM_COUNT && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+    return 0;
+}
+
+static int leave_caller(struct plan *plan, const char *policy_text, struct error *error)
+{
+    const int space = plan->space->fd;
+    AUTO_CLOSE const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    plan->log = openat(space, LIVE_LOG, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    unlinkat(space, LIVE_POLICY, 0);
+    if (null < 0 || plan->log < 0 ||
+        write_new_file(space, LIVE_POLICY ".new", policy_text, 0600) < 0 ||
+        renameat(space, LIVE_POLICY ".new", space, LIVE_POLICY) < 0)
+        return fail_errno(error, "can't write in space \"%s\"", plan->space->name);
+    if (close_callers_descriptors(plan->arena) < 0 || chdir("/") < 0 || setsid() < 0 ||
+        dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
+        dup2(plan->log, STDERR_FILENO) < 0)
+        return fail_errno(error, "can't detach from the caller");
+    return 0;
+}
+
+static int prepare(struct start *start, const struct options *options, struct error *error)
+{
+    struct plan *plan = &start->plan;
+    AUTO_BUFFER struct buffer text = {0};
+    if (is_inside_jail())
+        return fail(error, "already in a jail, and no other can be made here; --start it outside");
+    if (load_policy(plan->arena, options, &start->policy, error) < 0 ||
+        session_check_policy(&start->policy, error) < 0)
+        return -1;
+    if (start->policy.first[KEY_KEEP_FD]) {
+        error_set(error, "a live space holds none of the caller's descriptors; remove it");
+        return fail_at(start->policy.first[KEY_KEEP_FD], error);
+    }
+    if (folders_find(&plan->folders, &start->policy, error) < 0 ||
+        plan_own_file(plan, &start->trace_file, error) < 0 ||
+        session_begin(plan, options->given[OPTION_SPACE], error) < 0)
+        return -1;
+    print_policy(&text, &start->policy);
+    nesting_prepare(plan, options, &start->policy);
+    if (plan_finish(plan, &start->policy, error) < 0)
+        return -1;
+    say_before_run(plan, options);
+    return leave_caller(plan, buffer_text(&text), error);
+}
+
+static int be_keeper(struct arena *arena, const struct options *options, int to_caller)
+{
+    struct start start = {
+        .trace_file = {.name = options->given[OPTION_TRACE], .appends = true, .fd = -1},
+        .news = to_caller};
+    const struct keeper_hooks hooks = {&start, announce_ready, note_event};
+    struct plan *plan = &start.plan;
+    struct news news = {.exit_code = EXIT_SETUP_FAILED};
+    struct error error;
+    plan_init(plan, arena, options);
+    plan->is_live = true;
+    const bool ran = prepare(&start, options, &news.error) == 0 &&
+                     keep_space(plan, &start.policy, &hooks, &news.error) == 0;
+    plan_release(plan);
+    if (plan->space) {
+        space_forget_life(plan->space->fd);
+        if (session_record(plan, NULL, &error) < 0 && ran)
+            say("%s", error.text);
+        space_close(plan->space);
+    }
+    if (news.error.number == EBUSY && !plan->space)
+        news.exit_code = EXIT_FAILURE;
+    if (!ran)
+        write_all(to_caller, &news, sizeof news);
+    return ran ? EXIT_SUCCESS : news.exit_code;
+}
+
+int command_start(struct arena *arena, const struct options *options)
+{
+    struct news news = {.exit_code = EXIT_SETUP_FAILED};
+    int ends[2];
+    const pid_t keeper = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    if (keeper < 0) {
+        error_set_errno(&news.error, "can't start the space's keeper");
+        return refuse_usage(&news.error);
+    }
+    close(ends[keeper != 0]);
+    if (keeper == 0)
+        return be_keeper(arena, options, ends[1]);
+    error_set(&news.error, "the space's keeper died during start-up; try again");
+    if (TEMP_FAILURE_RETRY(read(ends[0], &news, sizeof news)) <= 0 || news.exit_code)
+        say("%s", news.error.text);
+    close(ends[0]);
+    return news.exit_code;
+}

@@ -1,0 +1,156 @@
+#include "lib/jail/live_init.h"
+
+#include "lib/jail/census.h"
+#include "lib/jail/init.h"
+#include "lib/jail/join_request.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+struct live_init {
+    const struct plan *plan;
+    int proc;
+    pid_t *ushers;
+    size_t usher_count;
+    bool paused;
+    bool terminating;
+};
+
+static int set_up_usher(struct plan *plan, int channel, int proc, struct leftovers *leftovers,
+                        struct error *error)
+{
+    int keep[] = {channel, proc, plan->log};
+    struct pty pty;
+    sigset_t all;
+    sigfillset(&all);
+    if (sigprocmask(SIG_BLOCK, &all, NULL) < 0 || close_all_except(keep, COUNT_OF(keep)) < 0 ||
+        setsid() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0 ||
+        join_request_receive(channel, plan, leftovers->outputs) < 0)
+        return fail_errno(error, "can't take the command into the space");
+    plan->network.jail_end = -1;
+    plan->hidden_program = NULL;
+    if (pty_open(&plan->pty, &pty, error) < 0 ||
+        streams_install(plan->streams, pty.slave, error) < 0 || enter_directory(plan, error) < 0)
+        return -1;
+    struct packet_fds fds = no_packet_fds();
+    fds.items[READY_TERMINAL] = leftovers->outputs[2] = pty.master;
+    if (packet_send(channel, &(struct event){.kind = EVENT_READY}, sizeof(struct event), &fds, 0) <
+        0)
+        return fail_errno(error, "can't reach the supervisor");
+    return 0;
+}
+
+_Noreturn static void be_usher(const struct live_init *live, int channel)
+{
+    struct plan plan = *live->plan;
+    struct event ending = {.kind = EVENT_SETUP_FAILED};
+    struct leftovers leftovers = {.outputs = {-1, -1, -1}};
+    if (set_up_usher(&plan, channel, live->proc, &leftovers, &ending.error) == 0)
+        init_run(&plan, channel, live->proc, &leftovers, &ending);
+    if (ending.kind != EVENT_ENDED)
+        packet_send(channel, &ending, sizeof ending, NULL, 0);
+    _exit(EXIT_SUCCESS);
+}
+
+static void admit(struct live_init *live, int channel)
+{
+    const pid_t pid = fork();
+    if (pid == 0)
+        be_usher(live, channel);
+    if (pid < 0) {
+        struct event failure = {.kind = EVENT_SETUP_FAILED};
+        error_set_errno(&failure.error, "can't start another process in the space");
+        packet_send(channel, &failure, sizeof failure, NULL, 0);
+        return;
+    }
+    live->ushers = must_realloc(live->ushers, (live->usher_count + 1) * sizeof *live->ushers);
+    live->ushers[live->usher_count++] = pid;
+}
+
+static size_t find_usher(const struct live_init *live, pid_t pid)
+{
+    size_t i = 0;
+    while (i < live->usher_count && live->ushers[i] != pid)
+        i++;
+    return i;
+}
+
+/* A tree whose usher was killed would be free of its timeout. Our own children's pids are safe to
+ * use. */
+static void kill_orphans(const struct live_init *live)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct census census;
+    if (census_take(&arena, live->proc, &census) < 0)
+        kill(-1, SIGKILL);
+    for (size_t i = 0; i < census.count; i++)
+        if (census.items[i].parent == 1 &&
+            find_usher(live, census.items[i].pid) == live->usher_count)
+            kill(census.items[i].pid, SIGKILL);
+}
+
+/* Returns false when there is no child left. */
+static bool reap_ushers(struct live_init *live)
+{
+    bool has_orphans = false;
+    int status = 0;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+        const size_t position = find_usher(live, pid);
+        const bool is_usher = position < live->usher_count;
+        if (WIFSTOPPED(status) && !live->paused)
+            kill(pid, SIGCONT);
+        if (is_usher && !WIFSTOPPED(status))
+            live->ushers[position] = live->ushers[--live->usher_count];
+        has_orphans = has_orphans || !is_usher || WIFSIGNALED(status);
+    }
+    if (has_orphans)
+        kill_orphans(live);
+    return pid == 0;
+}
+
+static bool take_order(struct live_init *live, int channel)
+{
+    struct order order;
+    struct packet_fds fds;
+    if (packet_receive(channel, &order, sizeof order, &fds, 0) != sizeof order)
+        return false;
+    if (order.kind == ORDER_JOIN)
+        admit(live, fds.items[0]);
+    else
+        kill(-1, order.signal);
+    if (order.kind == ORDER_TERMINATE)
+        kill(-1, SIGCONT);
+    live->paused = order.kind == ORDER_SIGNAL_ALL && order.signal == SIGSTOP;
+    live->terminating = live->terminating || order.kind == ORDER_TERMINATE;
+    packet_fds_close(&fds);
+    return true;
+}
+
+void live_init_run(const struct plan *plan, int channel, int proc)
+{
+    enum {
+        CHANNEL,
+        CHILDREN,
+        SOCKET_ORDERS
+    };
+    struct live_init live = {.plan = plan, .proc = proc};
+    AUTO_CLOSE const int children = watch_children();
+    struct pollfd watched[] = {{.fd = channel, .events = POLLIN},
+                               {.fd = children, .events = POLLIN},
+                               {.fd = plan->network.jail_end, .events = POLLIN}};
+    while (children >= 0 && (reap_ushers(&live) || !live.terminating)) {
+        struct signalfd_siginfo signal_info;
+        if ((poll(watched, COUNT_OF(watched), -1) < 0 && errno != EINTR) ||
+            (watched[CHILDREN].revents && read(children, &signal_info, sizeof signal_info) < 0) ||
+            (watched[CHANNEL].revents && !take_order(&live, channel)))
+            break;
+        if (watched[SOCKET_ORDERS].revents &&
+            network_serve_socket_order(plan->network.jail_end) < 0)
+            watched[SOCKET_ORDERS].fd = -1;
+    }
+    free(live.ushers);
+}

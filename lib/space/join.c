@@ -1,0 +1,128 @@
+#include "lib/space/join.h"
+
+#include "lib/base/path.h"
+#include "lib/config/policy_text.h"
+#include "lib/config/profile.h"
+#include "lib/jail/join_request.h"
+#include "lib/space/control.h"
+#include "lib/space/session.h"
+
+#include <sys/socket.h>
+
+static bool is_for_one_command(const char *line)
+{
+    static const enum key_id own[] = {KEY_DESCRIPTION, KEY_WORKSPACE,      KEY_BROAD_WORKSPACE,
+                                      KEY_DIRECTORY,   KEY_WORKSPACE_ROOT, KEY_ENV,
+                                      KEY_SHELL,       KEY_TIMEOUT,        KEY_OUTPUT};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (starts_with(line, keys[own[i]].name) && line[strlen(keys[own[i]].name)] == ' ')
+            return true;
+    return line[0] == '[';
+}
+
+/* Defaults are printed as comments. Giving one again is no change. */
+static struct strings lines_of(struct arena *arena, const struct policy *policy)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    print_policy(&text, policy);
+    struct strings lines = strings_split(arena, buffer_text(&text), "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        lines.items[i] += starts_with(lines.items[i], "# ") ? 2 : 0;
+    return lines;
+}
+
+static const char *first_missing(const struct strings *lines, const struct strings *others)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        if (!is_for_one_command(lines->items[i]) && !strings_contain(others, lines->items[i]))
+            return lines->items[i];
+    return NULL;
+}
+
+static int load_live_policy(struct arena *arena, const struct options *options, int space,
+                            struct policy *policy, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct settings settings;
+    policy_init(policy, arena);
+    if (buffer_read_file(&text, space, LIVE_POLICY, 256 * MIB) < 0)
+        return fail_errno(error, "can't read the policy of space \"%s\"",
+                          options->given[OPTION_SPACE]);
+    if (read_settings(arena, "the space's policy", buffer_text(&text), text.length, &settings,
+                      error) < 0)
+        return -1;
+    for (size_t i = 0; i < settings.count; i++) {
+        const struct setting *setting = &settings.items[i];
+        if (setting->key != KEY_DIRECTORY && setting->key != KEY_WORKSPACE_ROOT &&
+            policy_set(policy, setting->key, setting->text, setting->origin, error) < 0)
+            return -1;
+    }
+    const struct strings running = lines_of(arena, policy);
+    if (apply_options(options, policy, error) < 0 || session_check_policy(policy, error) < 0)
+        return -1;
+    const struct strings asked = lines_of(arena, policy);
+    const char *added =
+        options->given[OPTION_EXPLAIN] ? "--explain" : first_missing(&asked, &running);
+    const char *difference = added ? added : first_missing(&running, &asked);
+    if (difference)
+        return fail(error,
+                    "space \"%s\" is running, and %s\"%s\" would change its jail; --stop it first",
+                    options->given[OPTION_SPACE], added ? "" : "dropping ", difference);
+    return 0;
+}
+
+int join_plan(struct plan *plan, const struct options *options, struct policy *policy,
+              struct error *error)
+{
+    const char *name = options->given[OPTION_SPACE];
+    AUTO_BUFFER struct buffer folder = {0};
+    AUTO_CLOSE const int space = space_peek(plan->arena, name);
+    /* The keeper waits for our request once we connect, so that is left for last. */
+    if (space < 0 || faccessat(space, LIVE_POLICY, F_OK, 0) < 0 || !space_has_run(space))
+        return 0;
+    if (buffer_read_file(&folder, space, "folder", MIB) < 0)
+        return fail_errno(error, "can't read space \"%s\"", name);
+    if (load_live_policy(plan->arena, options, space, policy, error) < 0 ||
+        plan_start(plan, options, policy, error) < 0)
+        return -1;
+    const char *directory =
+        plan->folders.directory ? plan->folders.directory : plan->folders.withheld;
+    if (session_enter_folder(plan, name, arena_text(plan->arena, buffer_text(&folder)), directory,
+                             error) < 0 ||
+        plan_join(plan, policy, error) < 0)
+        return -1;
+    plan->control = control_connect(space);
+    if (plan->control < 0)
+        return fail(error, "space \"%s\" is busy starting or stopping; try again", name);
+    return 1;
+}
+
+int join_start(const struct plan *plan, struct jail *jail, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(error, "can't make a channel to the jail");
+    AUTO_CLOSE const int inner_end = ends[1];
+    jail->channel = ends[0];
+    if (join_request_send(jail->channel, plan) < 0 ||
+        control_send(plan->control, REQUEST_JOIN, false, inner_end) < 0)
+        return fail_errno(error, "can't send the command to the space, which may have stopped");
+    return 0;
+}
+
+enum key_id join_finish(struct plan *plan, bool lost_touch)
+{
+    struct live_state state = {.stopped_at = KEY_COUNT};
+    /* The kernel may have killed the jail before the keeper knew. A space that is stopping is
+     * waited for. */
+    while (control_receive(plan->control, &state,
+                           state.stopped_at != KEY_COUNT ? 60000
+                           : lost_touch                  ? 2000
+                                                         : 0))
+        continue;
+    for (enum key_id key = 0; key < KEY_COUNT; key++)
+        if (key != KEY_TIMEOUT && key != KEY_OUTPUT)
+            plan->limits.of[key] = state.limits[key];
+    fd_replace(&plan->control, -1);
+    return state.stopped_at;
+}
