@@ -15,6 +15,7 @@ void plan_init(struct plan *plan, struct arena *arena, const struct options *opt
 {
     *plan = (struct plan){.arena = arena,
                           .arguments = options->words,
+                          .network.jail_end = -1,
                           .log = -1,
                           .control = -1,
                           .explain = options->given[OPTION_EXPLAIN],
