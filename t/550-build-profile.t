@@ -72,6 +72,18 @@ subtest 'the working folder is the whole repository' => sub {
     ok -e 'made', 'and writes through';
 };
 
+subtest 'git knows the user' => sub {
+    need 'git';
+    fresh_folder;
+    write_file "$HOME/.gitconfig",
+        "[user]\nname = Tester\nemail = t\@localhost\n[http]\nextraheader = canary\n";
+    my $line = 'git init -q && git commit -q --allow-empty -m x && git log -1 --format="%an %ae"';
+    for my $profile (qw(agent build)) {
+        prints spacerun('-p', $profile, '-c', $line), "Tester t\@localhost\n", "under $profile";
+        unlike spacerun('-p', $profile, qw(git config -l))->{out}, qr/canary/, 'and no more';
+    }
+};
+
 subtest 'agent' => sub {
     my $run = with_report(qw(-p agent cat), "$HOME/.npm/_cacache/entry");
     prints $run, "cached\n", "has npm's cache";
