@@ -18,7 +18,9 @@ my ($version) = spacerun('--version')->{out} =~ /(\d\S*)/;
 succeeds run($patient, 'sh', '-ec', <<'SHELL', $SOURCE, $clone), 'the source is cloned';
 tar -C "$0" --exclude=./.git --exclude=./build --exclude=./spacerun --exclude=./t -cf - . |
     tar -xf - --no-same-owner
-git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm source
+git init -q
+git add .
+git -c user.name=test -c user.email=test@localhost commit -qm source
 git clone -q "file://$PWD" "$1"
 SHELL
 
