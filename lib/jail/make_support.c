@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #define AUTH "--jobserver-auth="
+#define MUTEX " --sync-mutex=fnm:"
 
 static bool parent_is_make(struct arena *arena)
 {
@@ -62,8 +63,20 @@ static int pass_fifo(struct plan *plan, struct policy *policy, const char *flags
     return 0;
 }
 
+/* With -O, make 4.4 names a lock file on the host. A sub-make that is given none makes its own. */
+static void drop_output_lock(struct plan *plan)
+{
+    const char *flags = environment_get(&plan->variables, "MAKEFLAGS");
+    const char *lock = flags ? strstr(flags, MUTEX) : NULL;
+    if (lock)
+        environment_set(plan->arena, &plan->variables,
+                        arena_printf(plan->arena, "MAKEFLAGS=%.*s%s", (int)(lock - flags), flags,
+                                     strchrnul(lock + 1, ' ')));
+}
+
 int pass_jobserver(struct plan *plan, struct policy *policy, struct error *error)
 {
+    drop_output_lock(plan);
     const char *flags = environment_get(&plan->variables, "MAKEFLAGS");
     const char *auth = NULL;
     for (const char *next = flags; next && (next = strstr(next, AUTH));)
