@@ -54,6 +54,12 @@ static const char *const secret_paths[] = {
     "*secret*",  "*token*",       "*.pem",     "*.key",       "*/.env*",    "/etc/*shadow*",
     "/etc/ssh*", "*/private*",    "*.sock",    "/run/user/*", NULL};
 
+/* Folders with credentials or sockets somewhere below. */
+static const char *const broad_paths[] = {"/etc",           "/home",    "/root",     "/run",
+                                          "/var",           "*/.cargo", "*/.config", "*/.local",
+                                          "*/.local/share", NULL};
+static const char *const trusted_paths[] = {"/usr",           "/usr/*",        "/etc", "/etc/*",
+                                            "*/.git/config*", "*/.git/hooks*", NULL};
 /* `git = on` serves these without their credentials. */
 static const char *const git_configs[] = {"*/.gitconfig", "*/.config/git/config", NULL};
 
@@ -163,6 +169,18 @@ static struct advice advise(const struct plan *plan, const struct tally *tally)
                            KEY_NETWORK, "host"};
 }
 
+/* The command chose what to ask for, and a hostile one would ask for these. NULL if it is none. */
+static const char *risk_of(const struct advice *advice)
+{
+    if (advice->key == KEY_NETWORK)
+        return "opens the whole network";
+    if (advice->key == KEY_RW && matches(trusted_paths, advice->value))
+        return "can plant code that the host runs";
+    return matches(secret_paths, advice->value) || matches(broad_paths, advice->value)
+               ? "may hold credentials"
+               : NULL;
+}
+
 static void print_lines(struct buffer *out, const struct advice *advice, size_t count)
 {
     const char *section = "";
@@ -171,13 +189,10 @@ static void print_lines(struct buffer *out, const struct advice *advice, size_t 
             AUTO_BUFFER struct buffer line = {0};
             if (advice[i].key != key)
                 continue;
-            /* The command chose what to ask for, and a hostile one would ask for these. */
-            const bool is_risky = key == KEY_NETWORK || matches(secret_paths, advice[i].value);
-            buffer_printf(&line, "\n%s%s = ", is_risky ? "# " : "", keys[key].name);
+            const char *risk = risk_of(&advice[i]);
+            buffer_printf(&line, "\n%s%s = ", risk ? "# " : "", keys[key].name);
             value_print_path(&line, advice[i].value, false);
-            buffer_add_text(&line, !is_risky            ? "\n"
-                                   : key == KEY_NETWORK ? "  # opens the whole network\n"
-                                                        : "  # may hold credentials\n");
+            buffer_printf(&line, "%s%s\n", risk ? "  # " : "", risk ? risk : "");
             if (strstr(buffer_text(out), buffer_text(&line)))
                 continue;
             if (!same(section, keys[key].section))
