@@ -29,12 +29,14 @@ is output_on_terminal($SPACERUN, '-c', 'test -t 0 && test -t 1 && echo terminal'
     'the streams are still a terminal';
 
 subtest "the caller's controlling terminal is not shared" => sub {
-    my $show    = 'cut -d" " -f7 /proc/self/stat';
+
+    # Each devpts numbers its terminals from 0, so the filesystem is part of the name.
+    my $show    = q{sh -c 'echo $(stat -Lc %d /dev/stdin):$(cut -d" " -f7 /proc/self/stat)'};
     my @compare = ('sh', '-c', qq{$show; "\$@" $show}, 'sh');
     my ($caller, $child) = split ' ', output_on_terminal(@compare);
     is $child, $caller, 'a plain child shares it';
     ($caller, $child) = split ' ', output_on_terminal(@compare, $SPACERUN);
-    like $child, qr/\A(?!$caller\z)\d+\z/, 'the command does not';
+    like $child, qr/\A(?!$caller\z)\d+:\d+\z/, 'the command does not';
 };
 
 subtest 'ioctls that fake input are denied' => sub {
