@@ -189,7 +189,9 @@ static void take_turn(struct keeper *keeper)
 {
     struct error error;
     const uint64_t idle_at = keeper->watched_count == FIRST_CLIENT ? keeper->idle_deadline : NEVER;
-    const uint64_t sample_due = keeper->state.paused ? NEVER : keeper->watchdog.due;
+    /* A process that was stopped by a signal can have a timer continue it. */
+    const bool is_frozen = keeper->state.paused && keeper->state.has_freezer;
+    const uint64_t sample_due = is_frozen ? NEVER : keeper->watchdog.due;
     const uint64_t network_due = gateway_deadline(&keeper->gateway);
     const uint64_t due =
         smaller(smaller(idle_at, keeper->end_of_life), smaller(sample_due, network_due));
