@@ -1,0 +1,148 @@
+#!/usr/bin/perl
+# A joined command has the guards of a fresh one.
+
+use strict;
+use warnings;
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use POSIX qw(O_APPEND O_WRONLY);
+use Socket qw(AF_UNIX SOCK_SEQPACKET pack_sockaddr_un);
+use SpacerunTest::Live;
+use SpacerunTest::Space;
+use SpacerunTest::Syscall;
+use SpacerunTest;
+use Test::More;
+
+my $secret = write_file "$OUTSIDE/secret", "canary\n";
+my $leaky  = { env => { SECRET => 'canary' }, before => sub { place_fd $_, $secret for 3, 7, 200 } };
+
+sub status_of { return { $_[0]->{out} =~ /^(\w+):[ \t]*(.*)$/mg } }
+
+sub with_fd {
+    my @placement = @_;
+    return { before => sub { place_fd @placement } };
+}
+
+live $leaky, qw(--deny-syscall getpriority);
+
+subtest 'no privilege' => sub {
+    my $block  = sub { POSIX::sigprocmask(POSIX::SIG_BLOCK, POSIX::SigSet->new(POSIX::SIGTERM)) };
+    my @show   = ({ before => $block }, qw(cat /proc/self/status));
+    my $joined = status_of manage(@show);
+    my @same   = qw(Uid Gid Groups Umask SigBlk SigIgn Seccomp_filters);
+    is $joined->{$_}, '0' x 16, "$_ is empty" for qw(CapInh CapPrm CapEff CapBnd CapAmb SigBlk);
+    is_deeply [ @$joined{qw(NoNewPrivs Seccomp)} ], [ 1, 2 ], 'no_new_privs and a filter';
+    is_deeply [ @$joined{@same} ], [ @{ status_of spacerun(@show) }{@same} ], 'the rest is as in a fresh jail';
+    prints in_space('grep -h ^Cap /proc/1/status /proc/$PPID/status | cut -f2 | sort -u'), '0' x 16 . "\n",
+        'what it was forked from has no capability either';
+};
+
+subtest 'the same filter and mounts' => sub {
+    my $CLONE_NEWUSER = 0x1000_0000;
+    for my $call ([ unshare => $CLONE_NEWUSER ], ['getpriority']) {
+        prints run(syscall_probe @$call),    'ok',                   "$call->[0] works outside";
+        prints manage(syscall_probe @$call), qr/\A(ENOSYS|EPERM)\z/, 'and not inside';
+    }
+    my @mounts = ('-c', 'cut -d" " -f5,6 /proc/self/mountinfo | grep -v "^/etc/.* ro," | sort');
+    is_deeply [ split /\n/, manage(@mounts)->{out} ], [ split /\n/, spacerun(qw(-s fresh), @mounts)->{out} ],
+        'the mounts of a fresh jail';
+    fails manage('cat', $secret), qr/No such file/, 'a file outside is not there';
+    prints manage(qw(grep -c : /proc/net/dev)), spacerun(qw(grep -c : /proc/net/dev))->{out}, 'nor a network';
+};
+
+subtest 'descriptors and variables' => sub {
+    my @look = ('sh', '-c', 'ls /proc/$$/fd; echo "$SECRET"');
+    prints run($leaky, @look), qr/^200\n.*^canary$/ms, 'a plain child inherits them';
+    my $other = start_joined qw(-e SECRET=other);
+    prints manage($leaky, '--report', "$OUTSIDE/r.json", @look), "0\n1\n2\n\n",
+        "a joined one has none of the starter's, the caller's or another command's";
+    prints manage($leaky, qw(-e SECRET), @look), "0\n1\n2\ncanary\n", 'unless env passes one';
+    is_deeply [ sort split /\n/, manage($leaky, 'env')->{out} ], [ sort split /\n/, spacerun($leaky, 'env')->{out} ],
+        'the variables of a fresh jail';
+    $other->signal('TERM')->finish;
+};
+
+subtest 'pid 1 and the usher are closed to it' => sub {
+    my $probe = <<'PERL';
+my ($ptrace, $who) = @ARGV;
+my $child = fork || exec 'sleep', 60;
+my $pid   = { child => $child, init => 1, usher => getppid }->{$who};
+my @open  = grep { open my $file, '<', "/proc/$pid/$_" } qw(environ mem);
+push @open, grep { defined readlink "/proc/$pid/$_" } qw(cwd root exe);
+push @open, 'fd' if grep { defined readlink "/proc/$pid/fd/$_" } 0 .. 64;
+push @open, 'ptrace' if syscall($ptrace + 0, 0x4206, $pid + 0, 0, 0) == 0;    # PTRACE_SEIZE
+kill 'KILL', $child;
+print "@open";
+PERL
+    my @probe = ('perl', '-e', $probe, syscall_number 'ptrace');
+    prints manage(@probe, 'child'), 'environ mem cwd root exe fd ptrace', 'its own child is open';
+    prints manage(@probe, $_), '', "$_ is not" for qw(init usher);
+};
+
+subtest 'streams give no more than they say' => sub {
+    my $in     = write_file "$OUTSIDE/in", "one\n";
+    my $reopen = 'cat; chmod 777 /proc/self/fd/0; echo changed > /proc/self/fd/0';
+    my $before = snapshot $OUTSIDE;
+    is manage(with_fd(0, $in), '-c', $reopen)->{out}, "one\n", '< in can be read';
+    is_deeply snapshot($OUTSIDE), $before, 'but not changed';
+    run(with_fd(0, $in), 'sh', '-c', $reopen);
+    is read_file($in), "changed\n", 'as a plain child could';
+
+    my $log      = write_file "$OUTSIDE/log", "history\n";
+    my @truncate = (with_fd(1, $log, O_WRONLY | O_APPEND), 'sh', '-c', 'echo new > /proc/self/fd/1');
+    manage(@truncate);
+    is read_file($log), "history\nnew\n", ">> log can't be truncated";
+    run(@truncate);
+    is read_file($log), "new\n", 'as a plain child could';
+    refused manage(with_fd(0, $OUTSIDE), qw(cat /proc/self/fd/0/secret)), qr/folder/, 'a folder is no stream';
+};
+
+subtest 'a terminal of its own' => sub {
+    need 'script';
+    my $TIOCSTI = 0x5412;
+    my $device  = 'stat -Lc %d /proc/self/fd/0';
+    my $shown   = on_terminal({ under => [ 'sh', '-c', "$device; exec \"\$@\"", 'sh' ] },
+        '-s', $SPACE, '-c', "$device; test -t 0 && test -t 1 && : < /dev/tty && \"\$@\"", 'sh',
+        syscall_probe ioctl => 0, $TIOCSTI);
+    my ($outer, $inner) = $shown =~ /\A(\d+)\n(\d+)\n/;
+    isnt $inner, $outer, "it is not the caller's" or diag $shown;
+    like $shown, qr/EPERM\n?status 0/, 'and TIOCSTI is denied';
+};
+
+subtest 'the control socket' => sub {
+    my $connect = 'socket my $s, $ARGV[0], $ARGV[1], 0 or die $!; chdir $ARGV[2] or die "$!\n";'
+        . 'connect $s, pack "S Z*", $ARGV[0], "control" or die "$!\n"; print "connected"';
+    my @connect = ('perl', '-e', $connect, AF_UNIX, SOCK_SEQPACKET);
+    prints run(@connect, store), 'connected', 'its owner reaches it';
+    fails manage(@connect, store), qr/No such file/, 'a command does not';
+    is +(stat store)[2] & 077, 0, 'its folder is closed to other users';
+    if (is_root) {
+        my $stranger = { before => sub { POSIX::setgid(4242) && POSIX::setuid(4242) or die "setuid: $!" } };
+        fails run($stranger, @connect, store), qr/denied/, "so they can't connect";
+    }
+
+    write_file "$HOME/shown", "shown\n";
+    live '--ro', $HOME;
+    prints manage('cat', "$HOME/shown"), "shown\n", 'with the folder above the store shown';
+    fails manage(@connect, store), qr/No such file|denied/, 'it is still out of reach';
+};
+
+subtest "a command can't shake off its usher" => sub {
+    my $bystander = background;
+    my $mark      = unique_sleep;
+    my $job       = start_spacerun({ hold => 1 }, '-s', $SPACE, '-c',
+        'setsid sleep "$0" & read _; kill -KILL $PPID; exec sleep "$0"', $mark);
+    ok wait_until { sleepers $mark }, 'its child runs';
+    is $job->send_input("\n")->finish->{status}, 137, 'killing the usher ends the command';
+    ok wait_until { !processes_with $mark }, 'and its tree';
+
+    is manage('-t', 0.3 * $SLOWDOWN, '-c', 'kill -STOP $PPID; exec sleep "$0"', $mark)->{status}, 124,
+        'stopping it does not stop the timeout';
+    ok wait_until { !processes_with $mark }, 'which kills';
+    succeeds manage('-c', 'kill -KILL 1; kill -STOP 1; kill -TERM 1; true'), 'pid 1 is signalled';
+    prints manage(qw(echo ran)), "ran\n", 'to no effect';
+    ok !is_gone($bystander), "another command's process lives through it all";
+};
+
+done_testing;
