@@ -111,9 +111,11 @@ static int be_keeper(struct arena *arena, const struct options *options, int to_
                      keep_space(plan, &start.policy, &hooks, &news.error) == 0;
     plan_release(plan);
     if (plan->space) {
-        space_forget_life(plan->space->fd);
         if (session_record(plan, NULL, &error) < 0 && ran)
             say("%s", error.text);
+        /* A --stop that finds no socket must find the space free. */
+        space_lock(plan->space);
+        space_forget_life(plan->space->fd);
         space_close(plan->space);
     }
     if (news.error.number == EBUSY && !plan->space)

@@ -77,8 +77,8 @@ int join_plan(struct plan *plan, const struct options *options, struct policy *p
     const char *name = options->given[OPTION_SPACE];
     AUTO_BUFFER struct buffer folder = {0};
     AUTO_CLOSE const int space = space_peek(plan->arena, name);
-    /* The keeper waits for our request once we connect, so that is left for last. */
-    if (space < 0 || faccessat(space, LIVE_POLICY, F_OK, 0) < 0 || !space_has_run(space))
+    /* In this order, a --start that is under way is waited for. */
+    if (space < 0 || !space_has_run(space) || faccessat(space, LIVE_POLICY, F_OK, 0) < 0)
         return 0;
     if (buffer_read_file(&folder, space, "folder", MIB) < 0)
         return fail_errno(error, "can't read space \"%s\"", name);
@@ -91,6 +91,7 @@ int join_plan(struct plan *plan, const struct options *options, struct policy *p
                              error) < 0 ||
         plan_join(plan, policy, error) < 0)
         return -1;
+    /* The keeper waits for our request once we connect, so that is left for last. */
     plan->control = control_connect(space);
     if (plan->control < 0)
         return fail(error, "space \"%s\" is busy starting or stopping; try again", name);

@@ -62,6 +62,16 @@ static struct census take_census(struct arena *arena, const struct keeper *keepe
     return census;
 }
 
+/* vfork holds a parent, deaf to SIGSTOP, until its child execs. */
+static bool waits_for_stopped_child(const struct census *census, const struct process *parent)
+{
+    for (size_t i = 0; parent->state == 'D' && i < census->count; i++)
+        if (census->items[i].parent == parent->pid && census->items[i].never_execed &&
+            census->items[i].state == 'T')
+            return true;
+    return false;
+}
+
 static bool is_still(const struct keeper *keeper)
 {
     if (keeper->state.has_freezer)
@@ -69,7 +79,8 @@ static bool is_still(const struct keeper *keeper)
     AUTO_ARENA struct arena arena = {0};
     const struct census census = take_census(&arena, keeper);
     for (size_t i = 1; i < census.count; i++)
-        if (!strchr("TtZ", census.items[i].state))
+        if (!strchr("TtZ", census.items[i].state) &&
+            !waits_for_stopped_child(&census, &census.items[i]))
             return false;
     return true;
 }
