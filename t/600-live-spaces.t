@@ -69,7 +69,7 @@ subtest 'reviewing it while it runs' => sub {
     succeeds manage('--stop'), '--stop';
     is_deeply [ sleepers($job->{mark}), grep { !is_gone $_ } $sleeper, $init ], [], 'returns when all are gone';
     ok wait_until { is_gone $keeper }, 'the keeper too';
-    is $job->finish->{status}, 143, 'a running command gets SIGTERM';
+    like $job->finish->{status}, qr/\A(143|137)\z/, 'a running command gets SIGTERM or, a second later, SIGKILL';
     is read_report("$OUTSIDE/stopped.json")->{verdict}, 'signaled', 'and its report';
     is_deeply [ @{ row_of() }{qw(state processes memory_bytes)} ], [ 'stopped', 0, 0 ], 'it is listed as stopped';
     succeeds manage('--stop'), 'a second --stop is no error';

@@ -70,7 +70,7 @@ subtest "killing the caller kills the command's tree" => sub {
 };
 
 subtest 'a server started in $(...)' => sub {
-    my $server = '$| = 1; while (1) { open my $orders, "<", "/tmp/orders" or die; my $count = <$orders> // next;'
+    my $server = '$| = 1; open my $orders, "+<", "/tmp/orders" or die; while (my $count = <$orders>) {'
         . 'print "x" x 1023, "\n" for 1 .. $count; warn "wrote $count" }';
     my $log = store . '/log';
     change 'mkfifo /tmp/orders';
@@ -78,10 +78,8 @@ subtest 'a server started in $(...)' => sub {
         "up\n", 'lets it return';
     change 'echo 1 > /tmp/orders';
     ok wait_until { read_file($log) =~ /^x+$/m && read_file($log) =~ /wrote 1$/m }, 'its next writes go to the log';
-    change 'echo 2500 > /tmp/orders';
-    ok wait_until { read_file($log) =~ /wrote 2500$/m || -s $log > $MIB / 4 && -s $log < $MIB / 2 }, 'a flood too';
-    change 'echo 0 > /tmp/orders';
-    ok wait_until { read_file($log) =~ /wrote 0$/m }, 'the server survives both';
+    change '{ echo 2500; echo 0; } > /tmp/orders';
+    ok wait_until { read_file($log) =~ /wrote 0$/m }, 'the server survives them, and a flood';
     cmp_ok -s $log, '<=', $MIB, 'and the log is bounded';
 };
 

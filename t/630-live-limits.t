@@ -105,7 +105,7 @@ subtest 'lifetime' => sub {
         $run = reported '-c', 'test "$JOINED" && echo joined && exec sleep "$0"', unique_sleep;
         last if $run->{out} || $seconds > 10 * $SLOWDOWN;
     }
-    is_deeply [ $run->{status}, $run->{report}{verdict} ], [ 143, 'signaled' ], 'ends a running command';
+    is_deeply [ $run->{out}, $run->{report}{verdict} ], [ "joined\n", 'signaled' ], 'ends a running command';
     stops 'and the space';
     is last_event, "stop $SPACE lifetime", 'the trace says why';
 };

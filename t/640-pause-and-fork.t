@@ -74,10 +74,11 @@ for my $flags ([], cgroup_expected ? [qw(--cgroup off)] : ()) {
         for my $state (qw(running paused)) {
             live @$flags;
             change 'echo new > file';
-            my ($job, $init) = (start_joined, init_pid);
+            my ($job, $init, $keeper) = (start_joined, init_pid, keeper_pid);
             manage('--pause') if $state eq 'paused';
-            kill 'KILL', keeper_pid() // die "no keeper\n";
-            ok wait_until { is_gone($init) && !sleepers $job->{mark} }, "a $state space has no process left";
+            kill 'KILL', $keeper // die "no keeper\n";
+            ok wait_until { is_gone($keeper) && is_gone($init) && !sleepers $job->{mark} },
+                "a $state space has no process left";
             is $job->finish->{status}, 137, 'a running command ends';
             is_deeply [ @{ row_of() }{qw(state processes)} ], [ 'stopped', 0 ], 'it is listed as stopped';
             succeeds manage('--start'), 'it starts again' if $state eq 'paused';

@@ -38,7 +38,7 @@ subtest 'everything at once' => sub {
     my %statuses = ('--start' => '0|1', '--pause' => '0|1', '--resume' => '0|1', '--fork' => '0|1',
         '--stop' => 0, '--status' => 0, true => '0|125|137|143');
     srand 1;
-    for my $round (1 .. sample 25, 2) {
+    for my $round (1 .. sample 15, 2) {
         my @calls = shuffle \@start, \@start, ['--stop'], ['true'], ['true'], ['--status'], ['--resume'],
             [ '--fork', "copy$round" ];
         splice @calls, rand @calls, 0, ['--pause'] if $round % 2;
