@@ -9,8 +9,9 @@ enum order_kind {
     ORDER_SIGNAL_COMMAND,
     ORDER_SIGNAL_GROUP,
     ORDER_SIGNAL_ALL,
-    ORDER_JOIN,      /* brings the channel of a command for a live jail */
-    ORDER_TERMINATE, /* SIGTERM to all, and wait for all */
+    ORDER_CLOSE_OUTPUT, /* its reader has left; `signal` is the stream's number */
+    ORDER_JOIN,         /* brings the channel of a command for a live jail */
+    ORDER_TERMINATE,    /* SIGTERM to all, and wait for all */
 };
 
 struct order {

@@ -28,8 +28,8 @@ struct init {
     const struct plan *plan;
     struct pollfd watched[SOURCE_COUNT];
     int proc;
-    bool is_usher;
-    pid_t command; /* 0 once it has been reaped */
+    struct leftovers *leftovers; /* NULL in pid 1 */
+    pid_t command;               /* 0 once it has been reaped */
     int status;
     bool paused; /* by an order, so the command's stop is no news */
     bool terminating;
@@ -40,7 +40,7 @@ struct init {
 
 static void signal_tree(const struct init *init, int signal)
 {
-    if (init->is_usher)
+    if (init->leftovers)
         signal_descendants(init->proc, signal);
     else
         kill(-1, signal);
@@ -52,6 +52,9 @@ static void obey(struct init *init, const struct order *order)
         init->terminating = true;
         signal_tree(init, SIGTERM);
         signal_tree(init, SIGCONT);
+    } else if (order->kind == ORDER_CLOSE_OUTPUT) {
+        if (init->leftovers) /* or the command would never get its SIGPIPE */
+            fd_replace(&init->leftovers->outputs[order->signal == STDERR_FILENO], -1);
     } else if (order->kind == ORDER_SIGNAL_ALL) {
         init->paused = order->signal == SIGSTOP;
         init->doomed = init->doomed || order->signal == SIGKILL;
@@ -160,13 +163,14 @@ static void kill_tree(struct init *init)
     /* kill(-1) misses nothing. An usher has to look again for what was forked meanwhile. */
     signal_tree(init, SIGKILL);
     while (reap(init, 0))
-        if (init->is_usher)
+        if (init->leftovers)
             signal_tree(init, SIGKILL);
 }
 
 /* Until its supervisor has gone, that is who reads the output. */
-static void outlast_command(struct init *init, const struct leftovers *leftovers)
+static void outlast_command(struct init *init)
 {
+    const struct leftovers *leftovers = init->leftovers;
     while (reap(init, WNOHANG) && take_turn(init))
         continue;
     if (!reap(init, WNOHANG))
@@ -222,10 +226,10 @@ int enter_directory(const struct plan *plan, struct error *error)
     return fail_with_fix(error, "; show that folder, or give another with -C");
 }
 
-void init_run(const struct plan *plan, int channel, int proc, const struct leftovers *leftovers,
+void init_run(const struct plan *plan, int channel, int proc, struct leftovers *leftovers,
               struct event *ending)
 {
-    struct init init = {.plan = plan, .proc = proc, .is_usher = leftovers};
+    struct init init = {.plan = plan, .proc = proc, .leftovers = leftovers};
     AUTO_CLOSE const int children = watch_children();
     for (enum source source = 0; source < SOURCE_COUNT; source++)
         init.watched[source] = (struct pollfd){.fd = -1, .events = POLLIN};
@@ -250,11 +254,11 @@ void init_run(const struct plan *plan, int channel, int proc, const struct lefto
     while (!init.doomed && reap(&init, WNOHANG) && (init.command || init.terminating))
         if (!take_turn(&init))
             init.doomed = true;
-    if (!init.is_usher || init.doomed || init.caller_was_ended)
+    if (!init.leftovers || init.doomed || init.caller_was_ended)
         kill_tree(&init);
     describe_ending(&init, ending);
     if (!leftovers)
         return;
     tell(&init, ending);
-    outlast_command(&init, leftovers);
+    outlast_command(&init);
 }

@@ -147,6 +147,7 @@ int output_advance(struct output_relay *relay)
             fill(relay);
         if (flush(relay) < 0) {
             const int cause = errno;
+            relay->lost_reader = true;
             output_finish(relay);
             errno = cause;
             return cause == EPIPE || cause == ECONNRESET || relay->translate ? 0 : -1;

@@ -34,6 +34,7 @@ struct output_relay {
     void *context;
     int sink;
     bool sink_may_block;
+    bool lost_reader;
     bool draining;     /* the jail is empty, so a dry pipe is the end */
     size_t drain_left; /* if not 0, a bound on that: background processes may write on */
     char *bytes;

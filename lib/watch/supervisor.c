@@ -80,6 +80,8 @@ static void advance_output(struct supervisor *supervisor, struct output_relay *r
         supervisor->fault_signal = SIGPIPE;
         kill_jail(supervisor);
     }
+    if (relay->lost_reader && !relay->translate)
+        give_order(supervisor, ORDER_CLOSE_OUTPUT, relay->sink);
     if (supervisor->budget.exceeded)
         stop_at(supervisor, KEY_OUTPUT);
 }
