@@ -27,6 +27,7 @@ struct parent {
 struct builder {
     const struct mount_table *table;
     struct root_handles *handles;
+    struct side_namespaces *side;
     int root;
     int layers;
     struct parent source;
@@ -217,16 +218,49 @@ static bool is_fixed(const struct step *step)
            is_fixed(step->cover);
 }
 
-/* The current folder is the new root. */
-static int bind_by_name(const struct builder *builder, const struct step *step)
+static int bind_by_name(const struct step *step)
 {
-    const char *source = step->kind == STEP_SEAL ? step->dest + 1 : step->source;
-    if (step->kind == STEP_MASK) {
-        if (make_node(builder->handles->scratch, EMPTY_FILE, true) < 0)
-            return -1;
-        source = SCRATCH_STAGE "/" EMPTY_FILE;
+    char dest[PATH_MAX + sizeof ROOT_STAGE];
+    stpcpy(stpcpy(dest, ROOT_STAGE), step->dest);
+    const char *source = step->kind == STEP_SEAL   ? dest
+                         : step->kind == STEP_MASK ? SCRATCH_STAGE "/" EMPTY_FILE
+                                                   : step->source;
+    return mount(source, dest, NULL, MS_BIND | MS_REC, NULL);
+}
+
+static bool is_in_proc(const struct step *step)
+{
+    return starts_with(step->dest, "/proc/");
+}
+
+bool can_seal_proc_aside(const struct mount_table *table)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < table->count; i++) {
+        /* A rule of the user's must go on top of the seals, so it can't race with them. */
+        if (is_in_proc(table->items[i]) && !is_fixed(table->items[i]))
+            return false;
+        count += is_in_proc(table->items[i]);
     }
-    return mount(source, step->dest + 1, NULL, MS_BIND | MS_REC, NULL);
+    return count > 16;
+}
+
+static int allow_writes(int folder, const char *path)
+{
+    struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};
+    return mount_setattr(folder, path, AT_EMPTY_PATH, &writable, sizeof writable);
+}
+
+int seal_proc_aside(const void *context)
+{
+    const struct mount_table *table = context;
+    for (size_t i = 1; i < table->count; i++)
+        if (is_in_proc(table->items[i]) && bind_by_name(table->items[i]) < 0 && errno != ENOENT)
+            return -1;
+    struct mount_attr sealed = {.attr_set = MOUNT_ATTR_RDONLY};
+    if (mount_setattr(AT_FDCWD, ROOT_STAGE "/proc", AT_RECURSIVE, &sealed, sizeof sealed) < 0)
+        return -1;
+    return table->proc_read_only ? 0 : allow_writes(AT_FDCWD, ROOT_STAGE "/proc");
 }
 
 static int carry_out(struct builder *builder, const struct step *step)
@@ -247,7 +281,7 @@ static int carry_out(struct builder *builder, const struct step *step)
     if (step->kind == STEP_FRAME && !is_own_mount(step))
         return 0;
     if (is_fixed(step) && step->kind != STEP_PROC)
-        return bind_by_name(builder, step);
+        return bind_by_name(step);
     AUTO_CLOSE const int tree = make_tree(builder, step, folder);
     return attach(tree, folder, name);
 }
@@ -294,7 +328,8 @@ static int start_staging(struct builder *builder, struct error *error)
         return fail_with_fix(error, "; in Docker, add --security-opt systempaths=unconfined");
     }
     handles->scratch = new_mount("tmpfs", builder->table->scratch_options, PLAIN);
-    if (attach(handles->scratch, AT_FDCWD, SCRATCH_STAGE) < 0)
+    if (attach(handles->scratch, AT_FDCWD, SCRATCH_STAGE) < 0 ||
+        make_node(handles->scratch, EMPTY_FILE, true) < 0)
         return fail_errno(error, "can't mount the scratch tmpfs");
     builder->root = new_mount("tmpfs", "mode=0755", PLAIN);
     if (attach(builder->root, AT_FDCWD, ROOT_STAGE) < 0 || fchdir(builder->root) < 0)
@@ -321,8 +356,8 @@ static int carry_out_all(struct builder *builder, bool fixed, struct error *erro
         const struct step *step = builder->table->items[i];
         /* What is to be hidden or sealed may be missing, and then there is nothing to do. */
         const bool may_be_missing = step->kind == STEP_MASK || step->kind == STEP_SEAL;
-        if (is_fixed(step) == fixed && carry_out(builder, step) < 0 &&
-            !(may_be_missing && errno == ENOENT))
+        if (is_fixed(step) == fixed && !(builder->side->errand && is_in_proc(step)) &&
+            carry_out(builder, step) < 0 && !(may_be_missing && errno == ENOENT))
             return explain_failure(builder, step, error);
     }
     return 0;
@@ -330,13 +365,12 @@ static int carry_out_all(struct builder *builder, bool fixed, struct error *erro
 
 static int seal_fixed(const struct builder *builder)
 {
-    struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};
     if (restrict_mount(builder->root, PLAIN | MOUNT_ATTR_RDONLY, AT_RECURSIVE) < 0 ||
-        mount_setattr(builder->root, "", AT_EMPTY_PATH, &writable, sizeof writable) < 0)
+        allow_writes(builder->root, "") < 0)
         return -1;
-    if (builder->table->proc_read_only)
-        return 0;
-    return mount_setattr(builder->handles->proc, "", AT_EMPTY_PATH, &writable, sizeof writable);
+    if (builder->side->errand)
+        return side_namespaces_go_ahead(builder->side);
+    return builder->table->proc_read_only ? 0 : allow_writes(builder->handles->proc, "");
 }
 
 static int build(struct builder *builder, struct error *error)
@@ -349,16 +383,20 @@ static int build(struct builder *builder, struct error *error)
         return -1;
     if (seal_frames(builder) < 0)
         return fail_errno(error, "can't make the jail's root read-only");
+    if (side_namespaces_join(builder->side, error) < 0)
+        return -1;
     /* With both arguments ".", the old root ends up on top of the new one, ready to detach. */
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
         return fail_errno(error, "can't switch to the jail's root");
     return 0;
 }
 
-int build_root(const struct mount_table *table, struct root_handles *handles, struct error *error)
+int build_root(const struct mount_table *table, struct side_namespaces *side,
+               struct root_handles *handles, struct error *error)
 {
     struct builder builder = {.table = table,
                               .handles = handles,
+                              .side = side,
                               .root = -1,
                               .layers = -1,
                               .source.fd = -1,

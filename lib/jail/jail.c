@@ -75,7 +75,9 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
                   struct root_handles *handles, struct pty *pty, struct error *error)
 {
     if (close_foreign_descriptors(plan, channel, error) < 0 ||
-        side_namespaces_start(side, plan->own_network, error) < 0 ||
+        side_namespaces_start(side, plan->own_network,
+                              can_seal_proc_aside(&plan->mounts) ? seal_proc_aside : NULL,
+                              &plan->mounts, error) < 0 ||
         take_identity(plan, channel, error) < 0)
         return -1;
     /* Made here, its root is the cgroup that we are in, not the one that we came from. */
@@ -84,7 +86,7 @@ static int set_up(const struct plan *plan, int channel, struct side_namespaces *
     if (sethostname(plan->hostname, strlen(plan->hostname)) < 0)
         return fail_errno(error, "can't set the host name");
     if (streams_reopen_input(&plan->streams[STDIN_FILENO], error) < 0 ||
-        build_root(&plan->mounts, handles, error) < 0 || side_namespaces_join(side, error) < 0 ||
+        build_root(&plan->mounts, side, handles, error) < 0 ||
         network_open_jail_doors(&plan->network, error) < 0 || identity_drop_privileges(error) < 0 ||
         pty_open(&plan->pty, pty, error) < 0 ||
         streams_install(plan->streams, pty->slave, error) < 0)

@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -28,14 +29,26 @@ static const char *make(struct side_namespaces *side)
 static int be_maker(void *context)
 {
     struct side_namespaces *side = context;
-    side->failed_step = make(side);
+    eventfd_t count;
+    const char *failed_step = make(side);
+    if (!failed_step && side->errand &&
+        (eventfd_read(side->go_ahead, &count) < 0 || side->errand(side->context) < 0))
+        failed_step = "make the host's part of /proc read-only";
+    side->failed_step = failed_step;
     side->failure = errno;
     return 0;
 }
 
-int side_namespaces_start(struct side_namespaces *side, bool with_network, struct error *error)
+int side_namespaces_start(struct side_namespaces *side, bool with_network,
+                          int (*errand)(const void *context), const void *context,
+                          struct error *error)
 {
     side->with_network = with_network;
+    side->errand = errand;
+    side->context = context;
+    side->go_ahead = errand ? eventfd(0, EFD_CLOEXEC) : -1;
+    if (errand && side->go_ahead < 0)
+        return fail_errno(error, "can't make an eventfd");
     side->network = side->ipc = -1;
     side->failed_step = "finish creating the network and IPC namespaces";
     side->failure = ECANCELED;
@@ -47,11 +60,17 @@ int side_namespaces_start(struct side_namespaces *side, bool with_network, struc
     return side->maker < 0 ? fail_errno(error, "can't start a process in the jail") : 0;
 }
 
+int side_namespaces_go_ahead(const struct side_namespaces *side)
+{
+    return side->errand ? eventfd_write(side->go_ahead, 1) : 0;
+}
+
 int side_namespaces_join(struct side_namespaces *side, struct error *error)
 {
     if (waitpid(side->maker, NULL, 0) < 0)
         return fail_errno(error, "can't wait for the network and IPC namespaces");
     AUTO_CLOSE const int proc = side->proc;
+    AUTO_CLOSE const int go_ahead = side->go_ahead;
     AUTO_CLOSE const int network = side->network;
     AUTO_CLOSE const int ipc = side->ipc;
     errno = side->failure;

@@ -10,6 +10,9 @@
 
 struct side_namespaces {
     bool with_network;
+    int go_ahead; /* an eventfd, for the errand; -1 if there is none */
+    int (*errand)(const void *context);
+    const void *context;
     pid_t maker;
     int proc; /* the host's, which outlasts the switch of root */
     int network;
@@ -19,5 +22,9 @@ struct side_namespaces {
     alignas(16) char stack[32 * 1024];
 };
 
-int side_namespaces_start(struct side_namespaces *side, bool with_network, struct error *error);
+/* `errand` may be NULL. It may only make system calls, and runs after side_namespaces_go_ahead. */
+int side_namespaces_start(struct side_namespaces *side, bool with_network,
+                          int (*errand)(const void *context), const void *context,
+                          struct error *error);
+int side_namespaces_go_ahead(const struct side_namespaces *side);
 int side_namespaces_join(struct side_namespaces *side, struct error *error);
