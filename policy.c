@@ -140,7 +140,8 @@ static int add_rule(struct policy *policy, struct rule model, const char *text, 
                                         .in_profile = model.origin.file != NULL};
     if (keys[key].parse(&source, &model.value, error) < 0)
         return fail_at(&model, error);
-    store_rule(policy, model);
+    if (model.value.text)
+        store_rule(policy, model);
     return 0;
 }
 

@@ -113,8 +113,8 @@ static void pass_interrupt_on(const struct outcome *outcome)
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
-    if (outcome->interrupted_by_key && outcome->exit_code == 128 + SIGINT)
-        kill(0, SIGINT);
+    if (outcome->interrupted_by_key && outcome->exit_code == 128 + SIGINT && kill(0, SIGINT) == 0)
+        usleep(20000); /* make is confused if it reaps us before its handler has run */
     if (outcome->verdict != VERDICT_SIGNALED || outcome->signal != SIGINT)
         return;
     signal(SIGINT, SIG_DFL);

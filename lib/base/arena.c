@@ -15,20 +15,6 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
-void out_of_memory(void)
-{
-    fputs("spacerun: out of memory\n", stderr);
-    _exit(EXIT_SETUP_FAILED);
-}
-
-void *must_realloc(void *memory, size_t size)
-{
-    void *resized = realloc(memory, size ? size : 1);
-    if (!resized)
-        out_of_memory();
-    return resized;
-}
-
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
@@ -37,9 +23,7 @@ void *arena_alloc(struct arena *arena, size_t size)
         const size_t usual =
             block ? smaller(2 * block->size, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
         const size_t block_size = larger(size, usual);
-        block = malloc(sizeof *block + block_size);
-        if (!block)
-            out_of_memory();
+        block = must_realloc(NULL, sizeof *block + block_size);
         *block = (struct arena_block){.older = arena->newest, .size = block_size};
         arena->newest = block;
     }

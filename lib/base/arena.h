@@ -1,14 +1,11 @@
-/* Memory that is freed all at once. Running out of memory ends the process with status 125. */
+/* Memory that is freed all at once. */
 #pragma once
 
-#include "lib/base/base.h"
+#include "lib/base/error.h"
 
 struct arena {
     struct arena_block *newest;
 };
-
-_Noreturn void out_of_memory(void);
-void *must_realloc(void *memory, size_t size) __attribute__((returns_nonnull));
 
 /* The memory is zeroed. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));

@@ -64,3 +64,17 @@ void error_append(struct error *error, const char *format, ...)
     store(error, error->text, format, arguments, "");
     va_end(arguments);
 }
+
+void out_of_memory(void)
+{
+    fputs("spacerun: out of memory\n", stderr);
+    _exit(EXIT_SETUP_FAILED);
+}
+
+void *must_realloc(void *memory, size_t size)
+{
+    void *resized = realloc(memory, size ? size : 1);
+    if (!resized)
+        out_of_memory();
+    return resized;
+}

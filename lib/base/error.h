@@ -14,6 +14,10 @@ void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
+/* The one failure that is not passed up: it ends the process with status 125. */
+_Noreturn void out_of_memory(void);
+void *must_realloc(void *memory, size_t size) __attribute__((returns_nonnull));
+
 /* Macros, so that analysers see the -1. */
 #define fail(...) (error_set(__VA_ARGS__), -1)
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), -1)

@@ -120,6 +120,12 @@ static int take_word(struct parser *parser, const char *word, struct error *erro
             return -1;
         return take_flag(parser, flag, typed, word[length] ? word + length + 1 : NULL, error);
     }
+    /* As "-e c" it would take make's recipe for a program's name. */
+    if (word[1] == 'e' && ends_with(word, "c") && !word[strspn(word, "-euxc")])
+        return fail(error,
+                    "%s is the shell's spelling; give -c alone, with \"set -e\" in the line, or "
+                    "--shell /bin/bash -e SHELLOPTS=errexit",
+                    word);
     for (word++; *word; word++) {
         const char typed[] = {'-', *word, '\0'};
         if (find_flag(typed, &flag, error) < 0)

@@ -185,6 +185,9 @@ static const char *mount_separator(const char *text, bool in_profile)
 int value_mount(const struct value_source *source, struct value *value, struct error *error)
 {
     value->optional = source->text[0] == '-';
+    /* With no home folder, what may be missing from it is. */
+    if (starts_with(source->text, "-~/") && (!getenv("HOME") || !getenv("HOME")[0]))
+        return 0;
     char *path = arena_text(source->arena, source->text + value->optional);
     const char *colon = mount_separator(path, source->in_profile);
     if (colon) {

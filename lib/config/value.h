@@ -6,7 +6,7 @@
 #include "lib/base/error.h"
 
 struct value {
-    const char *text; /* the path, name or canonical spelling */
+    const char *text; /* the path, name or canonical spelling; NULL if the rule is void */
     const char *dest; /* for PATH:/DEST, else NULL */
     uint64_t number;  /* a quantity, a keyword's position, or the first of a pair */
     uint64_t second;

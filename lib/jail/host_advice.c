@@ -18,8 +18,8 @@ const char *apparmor_advice(void)
 {
     if (read_sysctl("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") != 1)
         return NULL;
-    return "AppArmor restricts user namespaces here: copy dist/apparmor/spacerun to "
-           "/etc/apparmor.d/spacerun, and load it with apparmor_parser -r";
+    return "AppArmor restricts user namespaces here: as root, run \"apparmor/setup add\" from "
+           "PREFIX/share/spacerun, or from dist in the source";
 }
 
 static const char *exhausted_advice(struct arena *arena)
