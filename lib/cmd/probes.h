@@ -5,10 +5,10 @@
 
 struct probe {
     const char *name;
-    bool required;
     /* Sets `detail` either way. A failure reads "what is so; what to do". */
     int (*run)(struct arena *arena, enum key_id key, struct error *detail);
     enum key_id key;
+    bool required;
 };
 
 /* It ends with a NULL name. */

@@ -15,7 +15,7 @@ struct root_handles {
 
 /* Root's jail seals some fifty entries of /proc. That is worth leaving to another core. */
 bool can_seal_proc_aside(const struct mount_table *table);
-int seal_proc_aside(const void *table);
+int seal_proc_aside(const void *context); /* the table */
 
 /* Builds the tree, joins the side's namespaces, and makes the tree this process's root. */
 int build_root(const struct mount_table *table, struct side_namespaces *side,

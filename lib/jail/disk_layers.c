@@ -20,16 +20,16 @@ bool tmpfs_has_user_xattrs(void)
     return fd >= 0 && folder_has_user_xattrs(fd);
 }
 
-static int create_under(struct arena *arena, const char *base_path, struct disk_layers *layers)
+static int create_under(struct arena *arena, const char *place, struct disk_layers *layers)
 {
     struct error unused;
     struct stat status;
-    if (!base_path || make_folders(base_path, 0700) < 0)
+    if (!place || make_folders(place, 0700) < 0)
         return -1;
     /* The last name is not followed: anyone can plant a symlink in /var/tmp. */
-    const char *above = resolve_any(arena, path_parent(arena, base_path), &unused);
-    base_path = above ? path_join(arena, above, path_name(base_path)) : base_path;
-    AUTO_CLOSE const int base = open_folder(AT_FDCWD, base_path);
+    const char *above = resolve_any(arena, path_parent(arena, place), &unused);
+    place = above ? path_join(arena, above, path_name(place)) : place;
+    AUTO_CLOSE const int base = open_folder(AT_FDCWD, place);
     if (base < 0 || fstat(base, &status) < 0 || status.st_uid != getuid() ||
         (status.st_mode & 077) || !folder_has_user_xattrs(base))
         return -1;
@@ -37,7 +37,7 @@ static int create_under(struct arena *arena, const char *base_path, struct disk_
     const int lock = claim_new_folder(arena, base, "", remove_tree, &name);
     if (lock < 0)
         return -1;
-    *layers = (struct disk_layers){.path = path_join(arena, base_path, name), .lock = lock};
+    *layers = (struct disk_layers){.path = path_join(arena, place, name), .lock = lock};
     return 0;
 }
 

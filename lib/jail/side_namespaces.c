@@ -69,8 +69,8 @@ int side_namespaces_join(struct side_namespaces *side, struct error *error)
 {
     if (waitpid(side->maker, NULL, 0) < 0)
         return fail_errno(error, "can't wait for the network and IPC namespaces");
-    AUTO_CLOSE const int proc = side->proc;
-    AUTO_CLOSE const int go_ahead = side->go_ahead;
+    fd_replace(&side->proc, -1);
+    fd_replace(&side->go_ahead, -1);
     AUTO_CLOSE const int network = side->network;
     AUTO_CLOSE const int ipc = side->ipc;
     errno = side->failure;

@@ -78,10 +78,9 @@ int host_rule_parse(const char *text, struct host_rule *rule, struct error *erro
         port = valid && end[1] ? port : NULL;
         if (end)
             *end = '\0';
-    } else if (port != strchr(copy, ':') && !strchr(copy, '/')) {
-        port = NULL; /* a bare IPv6 address */
-    } else if (port && strchr(port, '/')) {
-        port = NULL;
+    } else if (port &&
+               (strchr(copy, '/') ? strchr(port, '/') != NULL : port != strchr(copy, ':'))) {
+        port = NULL; /* the colon is part of a bare IPv6 address */
     }
     if (port)
         *port++ = '\0';
