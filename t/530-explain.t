@@ -99,6 +99,15 @@ subtest 'a file name adds no lines or escapes' => sub {
         'and its line still works';
 };
 
+subtest 'rules that nothing overrides' => sub {
+    chdir $WORK or die;
+    write_file 'secret', "s\n";
+    my $run = spacerun(qw(--explain --hide secret --deny-syscall uname -c), 'cat secret; uname');
+    like $run->{err}, qr/^# hide = \Q$WORK\E\/secret  # remove/m, 'a hide rule is named';
+    like $run->{err}, qr/^# deny-syscall = uname  # remove/m, 'so is deny-syscall';
+    unlike $run->{err}, qr/allow-syscall/, 'and no line is offered that would not help';
+};
+
 subtest 'many findings' => sub {
     my @files = map { write_file "$OUTSIDE/many/$_", '' } 1 .. 13;
     my $run   = with_report('--explain', 'cat', @files);

@@ -33,6 +33,7 @@ enum event_kind {
 enum finding_kind {
     FINDING_WRITE,
     FINDING_NETWORK,
+    FINDING_HIDDEN,
     FINDING_MISSING,
     FINDING_SYSCALL,
     FINDING_LOOKED_FOR,

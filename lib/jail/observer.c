@@ -107,7 +107,11 @@ bool observe_call(const struct plan *plan, int proc, const struct seccomp_notif 
     const char *base = text[0] == '/'
                            ? "/"
                            : read_link(&arena, proc, call_base_link((pid_t)call->pid, folder).text);
-    return base && base[0] == '/' &&
-           observe_path(&arena, path_clean(&arena, path_join(&arena, base, text)), watched->use,
-                        arguments[watched->path_argument + 1], finding);
+    if (!base || base[0] != '/')
+        return false;
+    const char *path = path_clean(&arena, path_join(&arena, base, text));
+    const struct step *cover = table_cover(&plan->mounts, path);
+    if (cover->kind == STEP_MASK && cover->rule)
+        return watched->use != CALL_LOOKS && found(finding, FINDING_HIDDEN, cover->dest);
+    return observe_path(&arena, path, watched->use, arguments[watched->path_argument + 1], finding);
 }

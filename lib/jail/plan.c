@@ -78,6 +78,7 @@ static int plan_filter(struct plan *plan, const struct policy *policy, struct er
         .allow = policy_texts(policy, KEY_ALLOW_SYSCALL),
         .deny = policy_texts(policy, KEY_DENY_SYSCALL),
     };
+    plan->syscalls = request;
     plan->filter = built_in_filters[request.base];
     if ((request.allow.count || request.deny.count) &&
         filter_compile(plan->arena, &request, &plan->filter, error) < 0)

@@ -27,6 +27,7 @@ struct plan {
     const char *hostname;
     bool own_network;
     struct network_plan network;
+    struct filter_request syscalls;
     struct filter filter;
     struct watched_calls watched;
     struct limits limits;

@@ -81,6 +81,8 @@ static bool is_worth_telling(enum finding_kind kind, const char *text)
 {
     AUTO_ARENA struct arena arena = {0};
     struct stat status;
+    if (kind == FINDING_HIDDEN)
+        return true;
     if (kind == FINDING_SYSCALL || kind == FINDING_NETWORK)
         return !matches(idle_syscalls, text);
     if (text[0] != '/' || matches(idle_paths, text))
@@ -108,11 +110,9 @@ static bool has_git_identity(const struct plan *plan)
 void explain_note(const struct plan *plan, struct outcome *outcome, enum finding_kind kind,
                   const char *text)
 {
-    static const char *const kinds[] = {[FINDING_WRITE] = "write",
-                                        [FINDING_NETWORK] = "network",
-                                        [FINDING_MISSING] = "path",
-                                        [FINDING_SYSCALL] = "syscall",
-                                        [FINDING_LOOKED_FOR] = "path"};
+    static const char *const kinds[] = {
+        [FINDING_WRITE] = "write",  [FINDING_NETWORK] = "network", [FINDING_HIDDEN] = "hidden",
+        [FINDING_MISSING] = "path", [FINDING_SYSCALL] = "syscall", [FINDING_LOOKED_FOR] = "path"};
     AUTO_ARENA struct arena arena = {0};
     struct error unused;
     if ((size_t)kind >= COUNT_OF(kinds) || !is_worth_telling(kind, text) ||
@@ -157,9 +157,13 @@ static struct advice advise(const struct plan *plan, const struct tally *tally)
         return matches(git_configs, name) ? (struct advice){finding, KEY_GIT, "on"}
                                           : (struct advice){finding, KEY_RO, name};
     }
+    if (same(tally->kind, "hidden"))
+        return (struct advice){arena_printf(arena, "%s is hidden", name), KEY_HIDE, name};
     if (same(tally->kind, "syscall"))
         return (struct advice){arena_printf(arena, "the syscall %s is not allowed", name),
-                               KEY_ALLOW_SYSCALL, name};
+                               strings_contain(&plan->syscalls.deny, name) ? KEY_DENY_SYSCALL
+                                                                           : KEY_ALLOW_SYSCALL,
+                               name};
     if (same(tally->kind, "host"))
         return (struct advice){arena_printf(arena, "the host %s is not allowed", name),
                                KEY_ALLOW_HOST, name};
@@ -170,8 +174,13 @@ static struct advice advise(const struct plan *plan, const struct tally *tally)
 }
 
 /* The command chose what to ask for, and a hostile one would ask for these. NULL if it is none. */
-static const char *risk_of(const struct advice *advice)
+static const char *risk_of(const struct plan *plan, const struct advice *advice)
 {
+    if (advice->key == KEY_HIDE || advice->key == KEY_DENY_SYSCALL)
+        return "remove this rule, as nothing overrides it";
+    if (advice->key == KEY_ALLOW_SYSCALL && same(advice->value, "socket") &&
+        plan->syscalls.base == SYSCALLS_DEFAULT)
+        return "allows every kind of socket, and vsock leaves the jail";
     if (advice->key == KEY_NETWORK)
         return "opens the whole network";
     if (advice->key == KEY_RW && matches(trusted_paths, advice->value))
@@ -181,7 +190,8 @@ static const char *risk_of(const struct advice *advice)
                : NULL;
 }
 
-static void print_lines(struct buffer *out, const struct advice *advice, size_t count)
+static void print_lines(struct buffer *out, const struct plan *plan, const struct advice *advice,
+                        size_t count)
 {
     const char *section = "";
     for (enum key_id key = 0; key < KEY_COUNT; key++) {
@@ -189,9 +199,12 @@ static void print_lines(struct buffer *out, const struct advice *advice, size_t 
             AUTO_BUFFER struct buffer line = {0};
             if (advice[i].key != key)
                 continue;
-            const char *risk = risk_of(&advice[i]);
+            const char *risk = risk_of(plan, &advice[i]);
             buffer_printf(&line, "\n%s%s = ", risk ? "# " : "", keys[key].name);
-            value_print_path(&line, advice[i].value, false);
+            if (key == KEY_ALLOW_HOST)
+                value_print_text(&line, advice[i].value);
+            else
+                value_print_path(&line, advice[i].value, false);
             buffer_printf(&line, "%s%s\n", risk ? "  # " : "", risk ? risk : "");
             if (strstr(buffer_text(out), buffer_text(&line)))
                 continue;
@@ -235,6 +248,6 @@ void say_explanation(const struct plan *plan, const struct outcome *outcome)
     if (count > MOST_SHOWN)
         say("     and %zu more, which --report lists", count - MOST_SHOWN);
     say("to allow them, put the lines that you trust in a profile:");
-    print_lines(&lines, advice, smaller(count, MOST_SHOWN));
+    print_lines(&lines, plan, advice, smaller(count, MOST_SHOWN));
     write_all(STDERR_FILENO, buffer_text(&lines), lines.length);
 }
