@@ -82,7 +82,7 @@ void say_outcome(const struct plan *plan, const struct outcome *outcome)
     for (enum key_id key = 0; key < KEY_COUNT && !plan->quiet; key++) {
         struct error notice;
         if (!outcome->reached[key] || key == outcome->limit ||
-            (key == KEY_PROCESSES && !outcome->exit_code))
+            (key == KEY_PROCESSES && plan->limits.of[key].value == 1 && !outcome->exit_code))
             continue;
         describe_limit(&notice, &plan->limits, key);
         say("%s", notice.text);
