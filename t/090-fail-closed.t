@@ -39,7 +39,7 @@ sub protections {
     return join "\n", $out =~ /\A(.*)/,
         $out =~ /^((?:Cap\w+|NoNewPrivs|Seccomp\w*|[UG]id|Groups|SigBlk|NSsid|pos):.*)/mg,
         $out =~ /^(Max (?:open files|file size).*|[ \d]+)$/mg,
-        $out =~ m{^\d+ \d+ \d+:\d+ \S+ (/\S* \S+)}mg,
+        sort($out =~ m{^\d+ \d+ \d+:\d+ \S+ (/\S* \S+)}mg),    # two processes mount at once
         $out =~ /(XDG_STATE_HOME)=/;
 }
 
