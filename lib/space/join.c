@@ -57,6 +57,8 @@ static int load_live_policy(struct arena *arena, const struct options *options, 
             policy_set(policy, setting->key, setting->text, setting->origin, error) < 0)
             return -1;
     }
+    if (!options->settings.count && !options->profiles.count && !options->given[OPTION_EXPLAIN])
+        return 0;
     const struct strings running = lines_of(arena, policy);
     if (apply_options(options, policy, error) < 0 || session_check_policy(policy, error) < 0)
         return -1;
@@ -71,6 +73,18 @@ static int load_live_policy(struct arena *arena, const struct options *options, 
     return 0;
 }
 
+/* First, so that the usher is forked while we plan. It ends if no command follows. */
+static int call_usher(struct plan *plan, int space)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    AUTO_CLOSE const int inner_end = ends[1];
+    plan->usher = ends[0];
+    plan->control = control_connect(space);
+    return plan->control < 0 ? -1 : control_send(plan->control, REQUEST_JOIN, false, inner_end);
+}
+
 int join_plan(struct plan *plan, const struct options *options, struct policy *policy,
               struct error *error)
 {
@@ -80,6 +94,8 @@ int join_plan(struct plan *plan, const struct options *options, struct policy *p
     /* In this order, a --start that is under way is waited for. */
     if (space < 0 || !space_has_run(space) || faccessat(space, LIVE_POLICY, F_OK, 0) < 0)
         return 0;
+    if (call_usher(plan, space) < 0)
+        return fail(error, "space \"%s\" is busy starting or stopping; try again", name);
     if (buffer_read_file(&folder, space, "folder", MIB) < 0)
         return fail_errno(error, "can't read space \"%s\"", name);
     if (load_live_policy(plan->arena, options, space, policy, error) < 0 ||
@@ -91,23 +107,15 @@ int join_plan(struct plan *plan, const struct options *options, struct policy *p
                              error) < 0 ||
         plan_join(plan, policy, error) < 0)
         return -1;
-    /* The keeper waits for our request once we connect, so that is left for last. */
-    plan->control = control_connect(space);
-    if (plan->control < 0)
-        return fail(error, "space \"%s\" is busy starting or stopping; try again", name);
     return 1;
 }
 
 int join_start(const struct plan *plan, struct jail *jail, struct error *error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(error, "can't make a channel to the jail");
-    AUTO_CLOSE const int inner_end = ends[1];
-    jail->channel = ends[0];
-    if (join_request_send(jail->channel, plan) < 0 ||
-        control_send(plan->control, REQUEST_JOIN, false, inner_end) < 0)
-        return fail_errno(error, "can't send the command to the space, which may have stopped");
+    jail->channel = plan->usher;
+    /* If there is no usher, the reason is waiting in the channel. */
+    if (join_request_send(jail->channel, plan) < 0 && errno != EPIPE && errno != ECONNRESET)
+        return fail_errno(error, "can't send the command to the space");
     return 0;
 }
 
