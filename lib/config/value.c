@@ -186,7 +186,8 @@ int value_mount(const struct value_source *source, struct value *value, struct e
 {
     value->optional = source->text[0] == '-';
     /* With no home folder, what may be missing from it is. */
-    if (starts_with(source->text, "-~/") && (!getenv("HOME") || !getenv("HOME")[0]))
+    const char *home = getenv("HOME");
+    if (starts_with(source->text, "-~/") && (!home || !home[0]))
         return 0;
     char *path = arena_text(source->arena, source->text + value->optional);
     const char *colon = mount_separator(path, source->in_profile);
