@@ -12,7 +12,7 @@ use SpacerunTest::Space;
 use SpacerunTest;
 use Test::More;
 
-sub is_frozen { return read_file(cgroup_of($_[0]) . '/cgroup.events') =~ /^frozen 1$/m }
+sub is_frozen { return scalar((read_file(cgroup_of($_[0]) . '/cgroup.events') // '') =~ /^frozen 1$/m) }
 
 sub none_left {
     local $Test::Builder::Level = $Test::Builder::Level + 1;
